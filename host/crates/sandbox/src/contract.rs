@@ -1,0 +1,42 @@
+//! The host's side of `wit/plugin.wit`.
+
+use wasmtime::Engine;
+use wasmtime::component::Component;
+
+pub use self::exports::pegboard::plugin::tools::{
+    Argument, Content, Description, Hints, Media, Tool, Value,
+};
+use crate::LoadError;
+
+wasmtime::component::bindgen!({
+    path: "../../../wit",
+    world: "plugin",
+    exports: { default: async },
+    additional_derives: [serde::Serialize, serde::Deserialize],
+});
+
+const TOOLS_EXPORT: &str = "pegboard:plugin/tools@";
+/// Every version that starts like this is compatible.
+pub const SERIES: &str = "0.1.";
+
+/// Tells the usual wrong files apart, before any time is spent compiling.
+pub fn check_format(bytes: &[u8]) -> Result<(), LoadError> {
+    let mentions = |name: &str| memchr::memmem::find(bytes, name.as_bytes()).is_some();
+    match bytes.strip_prefix(b"\0asm") {
+        None => Err(LoadError::NotWasm),
+        Some([1, 0, 0, 0, ..]) if mentions("extism:host") => Err(LoadError::Extism),
+        Some([1, 0, 0, 0, ..]) if mentions("wasi_snapshot_preview1") => Err(LoadError::Preview1),
+        Some([1, 0, 0, 0, ..]) => Err(LoadError::CoreModule),
+        Some(_) => Ok(()),
+    }
+}
+
+pub fn check_version(engine: &Engine, component: &Component) -> Result<(), LoadError> {
+    let component = component.component_type();
+    let mut exports = component.exports(engine);
+    match exports.find_map(|(name, _)| name.strip_prefix(TOOLS_EXPORT)) {
+        Some(version) if version.starts_with(SERIES) => Ok(()),
+        Some(version) => Err(LoadError::UnknownContract(version.to_owned())),
+        None => Err(LoadError::NotAPlugin),
+    }
+}

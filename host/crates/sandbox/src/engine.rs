@@ -1,0 +1,66 @@
+use wasmtime::component::{Component, HasSelf, Linker};
+use wasmtime::{Config, Engine, PoolingAllocationConfig};
+
+use crate::LoadError;
+use crate::contract::{self, PluginPre};
+use crate::instance::State;
+use crate::pool::MAX_INSTANCES;
+
+const MEMORIES_EACH: u32 = 2;
+const TABLES_EACH: u32 = 8;
+
+/// The engine, and the host functions that guests may import.
+pub struct Runtime {
+    pub engine: Engine,
+    linker: Linker<State>,
+}
+
+impl Runtime {
+    pub fn new() -> Result<Self, LoadError> {
+        Self::build().map_err(|error| std::io::Error::other(format!("{error:#}")).into())
+    }
+
+    fn build() -> wasmtime::Result<Self> {
+        // The pool reserves 2 TiB of addresses, which `ulimit -v` or a small address space refuses.
+        let engine = Engine::new(config().allocation_strategy(pooling()))
+            .or_else(|_| Engine::new(&config()))?;
+        let mut linker = Linker::new(&engine);
+        wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+        contract::Plugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
+        Ok(Self { engine, linker })
+    }
+
+    pub fn link(&self, component: &Component) -> Result<PluginPre<State>, LoadError> {
+        contract::check_version(&self.engine, component)?;
+        let linked = self.linker.instantiate_pre(component).and_then(PluginPre::new);
+        linked.map_err(|error| LoadError::Incompatible(format!("{error:#}")))
+    }
+}
+
+/// Everything that decides what code is generated.
+pub fn config() -> Config {
+    let mut config = Config::new();
+    config.epoch_interruption(true);
+    // Only native debuggers and line numbers need these, and cached code is smaller without.
+    config.native_unwind_info(false).generate_address_map(false);
+    config
+}
+
+fn pooling() -> PoolingAllocationConfig {
+    let instances = MAX_INSTANCES as u32;
+    let mut pooling = PoolingAllocationConfig::new();
+    pooling
+        .total_component_instances(instances)
+        .total_stacks(instances)
+        .total_core_instances(instances * 256)
+        .max_core_instances_per_component(256)
+        .total_memories(instances * MEMORIES_EACH)
+        .max_memories_per_component(MEMORIES_EACH)
+        .max_memories_per_module(MEMORIES_EACH)
+        .total_tables(instances * TABLES_EACH)
+        .max_tables_per_component(TABLES_EACH)
+        .max_tables_per_module(TABLES_EACH)
+        .table_elements(1 << 18)
+        .max_unused_warm_slots(16);
+    pooling
+}

@@ -1,0 +1,70 @@
+//! Loads, limits and calls plugins. The only user of wasmtime.
+//!
+//! Invariants: an instance serves one [`Tenant`] and one call at a time, it is reused only after
+//! a call that returned, and no guest keeps the calling thread for more than a few milliseconds.
+
+mod cache;
+mod code;
+mod compiler;
+mod contract;
+mod engine;
+mod error;
+mod instance;
+mod limiter;
+mod output;
+mod plugin;
+mod pool;
+mod scheduler;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+
+pub use code::{Code, Origin};
+pub use compiler::{Compiler, compile_from_stdin};
+pub use contract::{Argument, Content, Description, Hints, Media, Tool, Value};
+pub use error::{Fault, LoadError};
+pub use plugin::{Plugin, Settings};
+pub use pool::Tenant;
+
+use cache::Cache;
+use engine::Runtime;
+use pool::Pool;
+use scheduler::Scheduler;
+
+/// The most bytes in a plugin's file.
+pub const MAX_COMPONENT: u64 = 256 << 20;
+/// The most bytes in the parts of one result.
+pub const MAX_RESULT: usize = 16 << 20;
+
+pub struct Sandbox {
+    runtime: Runtime,
+    scheduler: Scheduler,
+    pool: Arc<Pool>,
+    cache: Cache,
+    compiler: Compiler,
+    /// Files with the same content share their code, and are compiled once.
+    loaded: Mutex<HashMap<blake3::Hash, Arc<tokio::sync::Mutex<Weak<Code>>>>>,
+}
+
+impl Sandbox {
+    /// Native code is loaded from `cache_dir`, so nobody else may be able to write there.
+    pub fn new(cache_dir: PathBuf, compiler: Compiler) -> Result<Arc<Self>, LoadError> {
+        let runtime = Runtime::new()?;
+        Ok(Arc::new(Self {
+            scheduler: Scheduler::start(&runtime.engine)?,
+            pool: Arc::default(),
+            cache: Cache::new(cache_dir, &runtime.engine),
+            loaded: Mutex::default(),
+            runtime,
+            compiler,
+        }))
+    }
+
+    /// A caller whose instances nobody else gets.
+    pub fn tenant(&self) -> Tenant {
+        Tenant::new(self.pool.clone())
+    }
+}

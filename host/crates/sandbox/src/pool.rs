@@ -1,0 +1,119 @@
+//! Bounds the number of instances, and keeps idle ones warm for the caller that used them.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::instance::Instance;
+
+/// Further calls queue.
+pub const MAX_INSTANCES: usize = 256;
+/// So that one caller cannot take every instance.
+const MAX_CALLS_PER_TENANT: usize = 64;
+const MAX_IDLE_BYTES: u64 = 512 << 20;
+
+pub struct Pool {
+    slots: Arc<Semaphore>,
+    /// Longest idle first.
+    idle: Mutex<VecDeque<(Owner, Instance)>>,
+    waiting: AtomicUsize,
+    next_id: AtomicU64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Owner {
+    pub plugin: u64,
+    pub tenant: u64,
+}
+
+impl Default for Pool {
+    fn default() -> Self {
+        Self {
+            slots: Arc::new(Semaphore::new(MAX_INSTANCES)),
+            idle: Mutex::default(),
+            waiting: AtomicUsize::new(0),
+            next_id: AtomicU64::new(0),
+        }
+    }
+}
+
+impl Pool {
+    pub fn new_id(&self) -> u64 {
+        self.next_id.fetch_add(1, Ordering::Relaxed)
+    }
+
+    pub fn take(&self, owner: Owner) -> Option<Instance> {
+        let mut idle = self.idle.lock();
+        let newest = idle.iter().rposition(|(it, _)| *it == owner)?;
+        idle.remove(newest).map(|(_, instance)| instance)
+    }
+
+    pub fn keep(&self, owner: Owner, instance: Instance) {
+        let mut idle = self.idle.lock();
+        if self.waiting.load(Ordering::Relaxed) > 0 {
+            return;
+        }
+        idle.push_back((owner, instance));
+        let mut total: u64 = idle.iter().map(|(_, instance)| instance.limiter().used()).sum();
+        while total > MAX_IDLE_BYTES
+            && let Some((_, oldest)) = idle.pop_front()
+        {
+            total -= oldest.limiter().used();
+        }
+    }
+
+    /// Room for one more instance, made by dropping an idle one if need be.
+    pub async fn slot(&self) -> OwnedSemaphorePermit {
+        let _waiting = loop {
+            let mut idle = self.idle.lock();
+            if let Ok(slot) = self.slots.clone().try_acquire_owned() {
+                return slot;
+            }
+            if idle.pop_front().is_none() {
+                break Waiting::new(&self.waiting);
+            }
+        };
+        self.slots.clone().acquire_owned().await.expect("the semaphore is never closed")
+    }
+
+    pub fn discard(&self, doomed: impl Fn(Owner) -> bool) {
+        self.idle.lock().retain(|(owner, _)| !doomed(*owner));
+    }
+}
+
+struct Waiting<'a>(&'a AtomicUsize);
+
+impl<'a> Waiting<'a> {
+    fn new(count: &'a AtomicUsize) -> Self {
+        count.fetch_add(1, Ordering::Relaxed);
+        Self(count)
+    }
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
+    }
+}
+
+/// A caller, as far as instances go. Dropping it drops its warm instances.
+pub struct Tenant {
+    pub(crate) id: u64,
+    pub(crate) calls: Semaphore,
+    pool: Arc<Pool>,
+}
+
+impl Tenant {
+    pub(crate) fn new(pool: Arc<Pool>) -> Self {
+        Self { id: pool.new_id(), calls: Semaphore::new(MAX_CALLS_PER_TENANT), pool }
+    }
+}
+
+impl Drop for Tenant {
+    fn drop(&mut self) {
+        self.pool.discard(|owner| owner.tenant == self.id);
+    }
+}

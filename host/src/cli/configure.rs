@@ -1,0 +1,127 @@
+//! The commands that read or edit the operator's files. None of them starts a host.
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use pegboard_sandbox::Origin;
+use pegboard_store::ListId;
+
+use super::client::{self, Found};
+use super::output::{remark, say};
+use super::status;
+use crate::config::edit::Editor;
+use crate::config::secrets::{self, Secrets};
+use crate::config::{Config, EntryKey, ListEntry, PluginEntry};
+use crate::git::Checkout;
+use crate::home::Home;
+use crate::sources::shipped;
+use crate::transport::control::Request;
+
+pub fn check(home: &Home) -> Result<()> {
+    let config = Config::read(home)?;
+    let mut secrets = Secrets::read(home);
+    for (key, entry) in config.plugins.iter().filter(|(_, entry)| entry.enabled) {
+        if let Err(problem) = check_plugin(home, key, entry, &mut secrets) {
+            say(format!("warning: plugin `{key}`: {problem:#}"))?;
+        }
+    }
+    for (id, dir) in
+        config.lists.iter().filter_map(|(id, list)| Some((id, home.resolve(list.dir.as_ref()?))))
+    {
+        if !dir.is_dir() {
+            say(format!("warning: list `{id}`: {} is not a folder; correct `dir`", dir.display()))?;
+        }
+    }
+    say(format!("{} is valid", home.config().display()))
+}
+
+fn check_plugin(
+    home: &Home,
+    key: &EntryKey,
+    entry: &PluginEntry,
+    secrets: &mut Secrets,
+) -> Result<()> {
+    ensure!(!key.is_reserved(), "it is shadowed by the built-in server; choose another key");
+    if let Origin::File(path) = crate::host::locate(home, key, entry)? {
+        ensure!(path.is_file(), "{} is missing; correct `source`", path.display());
+    }
+    secrets.fill(&entry.config).map(drop)
+}
+
+pub fn switch_plugin(home: &Home, key: &EntryKey, enabled: bool) -> Result<()> {
+    ensure!(
+        !key.is_reserved(),
+        "`tasks` is the built-in server, which is always on; a plugin needs another key"
+    );
+    let editor = Editor::open(home)?;
+    if !editor.config.plugins.contains_key(key) && shipped::origin(key).is_none() {
+        bail!(
+            "there is no plugin `{key}`; add [plugins.{key}] with its `source` to {}",
+            home.config().display()
+        );
+    }
+    editor.set("plugins", key.as_str(), "enabled", enabled)?;
+    if let Found::Host(connection) = client::find(home, &Request::Status, &[])? {
+        let source =
+            status::of(*connection)?.sources.into_iter().find(|source| source.key == key.as_str());
+        source.and_then(|source| source.error).inspect(|error| remark(format!("warning: {error}")));
+    }
+    say(format!("plugin `{key}` is {}", if enabled { "enabled" } else { "disabled" }))
+}
+
+pub fn init(home: &Home, id: Option<ListId>) -> Result<()> {
+    let here = std::env::current_dir().context("cannot tell the current folder")?;
+    let root = Checkout::around(&here).map_or(here, |checkout| checkout.main_root);
+    let dir = root
+        .to_str()
+        .context("the folder's path is not UTF-8, which pegboard.toml cannot hold; rename it")?;
+    let editor = Editor::open(home)?;
+    let lists = &editor.config.lists;
+    let is_here = |list: &ListEntry| {
+        list.dir
+            .as_ref()
+            .is_some_and(|dir| home.resolve(dir).canonicalize().is_ok_and(|it| it == root))
+    };
+    if let Some((existing, _)) = lists.iter().find(|(_, list)| is_here(list)) {
+        return say(format!("{dir} already has the list `{existing}`"));
+    }
+    let is_free =
+        |id: &ListId| *id != ListId::inbox() && lists.get(id).is_none_or(|list| list.dir.is_none());
+    let id = match id {
+        Some(id) => Some(id).filter(is_free),
+        None => names_for(&root).find(is_free),
+    };
+    let id = id.context("that list is in use elsewhere; choose another id")?;
+    editor.set("lists", id.as_str(), "dir", dir)?;
+    client::find(home, &Request::Refresh, &[])?;
+    say(format!("agents working in {dir} now use the list `{id}`"))
+}
+
+fn names_for(dir: &Path) -> impl Iterator<Item = ListId> {
+    let name = dir.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let words: Vec<_> = name
+        .split(|it: char| !it.is_alphanumeric() && it != '_')
+        .filter(|word| !word.is_empty())
+        .collect();
+    let mut slug = if words.is_empty() { "project".to_owned() } else { words.join("-") };
+    slug.truncate(slug.floor_char_boundary(48));
+    (1..).filter_map(move |number| {
+        if number == 1 { slug.parse().ok() } else { format!("{slug}-{number}").parse().ok() }
+    })
+}
+
+pub fn set_secret(home: &Home, name: &str) -> Result<()> {
+    secrets::check_name(name)?;
+    let value = if io::stdin().is_terminal() {
+        rpassword::prompt_password(format!("{name}: "))
+    } else {
+        io::read_to_string(io::stdin())
+    };
+    let value = value.context("cannot read the secret as text")?;
+    let value = value.trim_end_matches(['\r', '\n']);
+    ensure!(!value.is_empty(), "the secret is empty; type it at the prompt or pipe it in");
+    secrets::set(home, name, value)?;
+    client::find(home, &Request::Refresh, &[])?;
+    say(format!("stored; write ${{{name}}} in pegboard.toml to use it"))
+}

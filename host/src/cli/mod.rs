@@ -1,0 +1,147 @@
+//! The command line. Every command but `serve` is a client of the host.
+
+mod calls;
+mod client;
+mod configure;
+mod connect;
+mod output;
+mod serve;
+mod status;
+mod stdio;
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use pegboard_store::ListId;
+
+use crate::config::{EntryKey, Listen};
+use crate::home::Home;
+use crate::terminal::inert;
+
+#[derive(Parser)]
+#[command(name = "pegboard", version, about)]
+struct Cli {
+    /// The folder that holds all state [default: ~/.pegboard]
+    #[arg(long, global = true, env = "PEGBOARD_HOME", value_name = "DIR")]
+    home: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the host in the foreground
+    Serve {
+        /// The loopback address for HTTP, instead of `listen` in pegboard.toml
+        #[arg(long, value_name = "ADDR")]
+        listen: Option<Listen>,
+        #[arg(long, hide = true)]
+        detached: bool,
+    },
+    /// Speak MCP on stdin and stdout, starting the host if need be
+    Stdio(stdio::Options),
+    /// Show the host and the state of each source
+    Status {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Stop the host, giving calls in flight 10 seconds
+    Stop,
+    /// List the tools
+    Tools {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Call a tool and print its result; exits with 1 on a tool error
+    Call {
+        /// Such as tasks__add_task
+        tool: String,
+        /// A JSON object, or - to read one from stdin
+        #[arg(default_value = "{}", value_name = "JSON")]
+        arguments: String,
+    },
+    /// Give this repository a task list of its own
+    Init {
+        /// The list's id [default: the folder's name]
+        id: Option<ListId>,
+    },
+    /// Print how to add pegboard to an MCP client
+    Connect { client: connect::Client },
+    /// Work with pegboard.toml
+    #[command(subcommand)]
+    Config(ConfigCommand),
+    /// Work with the secrets that pegboard.toml names as ${NAME}
+    #[command(subcommand)]
+    Secret(SecretCommand),
+    /// List plugins, or turn one on or off
+    #[command(subcommand)]
+    Plugin(PluginCommand),
+    /// The host's compiler process
+    #[command(hide = true)]
+    Compile,
+}
+
+#[derive(Subcommand)]
+enum ConfigCommand {
+    /// Find mistakes, without starting the host
+    Check,
+}
+
+#[derive(Subcommand)]
+enum SecretCommand {
+    /// Store a secret, read from a prompt or stdin
+    Set { name: String },
+}
+
+#[derive(Subcommand)]
+enum PluginCommand {
+    /// Show each plugin and its state
+    List {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Turn a plugin on in pegboard.toml
+    Enable { key: EntryKey },
+    /// Turn a plugin off in pegboard.toml
+    Disable { key: EntryKey },
+}
+
+pub fn main() -> ExitCode {
+    run(Cli::parse()).unwrap_or_else(|error| {
+        // The reader of a pipeline such as `| head` has what it wanted.
+        if error.is::<output::ReaderGone>() {
+            return ExitCode::SUCCESS;
+        }
+        let _ = writeln!(std::io::stderr(), "error: {}", inert(&format!("{error:#}")));
+        ExitCode::FAILURE
+    })
+}
+
+fn run(Cli { home, command }: Cli) -> Result<ExitCode> {
+    let home = || Home::open(home);
+    match command {
+        Command::Compile => return Ok(pegboard_sandbox::compile_from_stdin()?),
+        Command::Call { tool, arguments } => return calls::call(&home()?, &tool, &arguments),
+        Command::Serve { detached: true, .. } => serve::detached(home()?),
+        Command::Serve { listen, .. } => serve::foreground(home()?, listen),
+        Command::Stdio(options) => stdio::run(&home()?, options),
+        Command::Status { json } => status::show(&home()?, json),
+        Command::Stop => serve::stop(&home()?),
+        Command::Tools { json } => calls::tools(&home()?, json),
+        Command::Init { id } => configure::init(&home()?, id),
+        Command::Connect { client } => connect::show(&home()?, client),
+        Command::Config(ConfigCommand::Check) => configure::check(&home()?),
+        Command::Secret(SecretCommand::Set { name }) => configure::set_secret(&home()?, &name),
+        Command::Plugin(PluginCommand::List { json }) => status::plugins(&home()?, json),
+        Command::Plugin(PluginCommand::Enable { key }) => {
+            configure::switch_plugin(&home()?, &key, true)
+        }
+        Command::Plugin(PluginCommand::Disable { key }) => {
+            configure::switch_plugin(&home()?, &key, false)
+        }
+    }?;
+    Ok(ExitCode::SUCCESS)
+}

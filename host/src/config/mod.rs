@@ -1,0 +1,105 @@
+//! `pegboard.toml`: what it may hold, and how it is read.
+
+mod diagnosis;
+pub mod edit;
+pub mod secrets;
+mod values;
+pub mod watch;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use pegboard_store::ListId;
+use serde::Deserialize;
+pub use values::{EntryKey, Listen};
+use values::{Memory, Span};
+
+use crate::home::{Home, read_text};
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub listen: Option<Listen>,
+    pub auth: Auth,
+    /// How long a host that was started on demand outlives its last client.
+    pub idle_exit: Span,
+    pub plugins: BTreeMap<EntryKey, PluginEntry>,
+    pub lists: BTreeMap<ListId, ListEntry>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            listen: None,
+            auth: Auth::Key,
+            idle_exit: Span(Duration::from_secs(300)),
+            plugins: BTreeMap::new(),
+            lists: BTreeMap::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Auth {
+    Key,
+    None,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table, such as [plugins.KEY]")]
+pub struct PluginEntry {
+    pub enabled: bool,
+    pub source: Option<PathBuf>,
+    pub timeout: Span,
+    pub memory: Memory,
+    pub isolate: Isolate,
+    pub config: toml::Table,
+}
+
+impl Default for PluginEntry {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            source: None,
+            timeout: Span(Duration::from_secs(30)),
+            memory: Memory(256 << 20),
+            isolate: Isolate::Caller,
+            config: toml::Table::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Isolate {
+    Caller,
+    Call,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table, such as [lists.ID]")]
+pub struct ListEntry {
+    pub dir: Option<PathBuf>,
+}
+
+impl Config {
+    pub fn read(home: &Home) -> Result<Self> {
+        Self::parse(home, &read_text(&home.config())?)
+    }
+
+    pub fn parse(home: &Home, text: &str) -> Result<Self> {
+        let parsed =
+            toml::Deserializer::parse(text).map_err(|error| diagnosis::explain(text, &error, ""));
+        let config = parsed.and_then(|document| {
+            serde_path_to_error::deserialize(document)
+                .map_err(|error| diagnosis::explain(text, error.inner(), &error.path().to_string()))
+        });
+        let mut config: Self =
+            config.map_err(|why| anyhow!("{}, {why}", home.config().display()))?;
+        config.plugins.entry(EntryKey::on_by_default()).or_default();
+        Ok(config)
+    }
+}

@@ -1,0 +1,121 @@
+//! Values of the config file that are checked as they are read.
+
+use std::fmt;
+use std::net::SocketAddr;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+const BUILTIN_KEY: &str = "tasks";
+
+/// The key of an entry: a valid one, or a spelling of the reserved one, which never starts.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub struct EntryKey(String);
+
+impl EntryKey {
+    pub fn builtin() -> Self {
+        Self(BUILTIN_KEY.to_owned())
+    }
+
+    pub fn on_by_default() -> Self {
+        Self("text".to_owned())
+    }
+
+    pub fn is_reserved(&self) -> bool {
+        self.0.trim().eq_ignore_ascii_case(BUILTIN_KEY)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl TryFrom<String> for EntryKey {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-');
+        let valid = text.starts_with(|c: char| c.is_ascii_lowercase())
+            && text.len() <= 24
+            && text.bytes().all(allowed);
+        let key = Self(text);
+        if valid || key.is_reserved() {
+            return Ok(key);
+        }
+        Err(format!(
+            "`{key}` is not a valid key; use a lower-case letter, then up to 23 of a-z, 0-9 and -"
+        ))
+    }
+}
+
+impl FromStr for EntryKey {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        text.to_owned().try_into()
+    }
+}
+
+impl fmt::Display for EntryKey {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// A loopback address. Anywhere else, the key would cross the network in the clear.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Listen(pub SocketAddr);
+
+impl FromStr for Listen {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.replacen("localhost:", "127.0.0.1:", 1).parse::<SocketAddr>() {
+            Ok(address) if address.ip().is_loopback() => Ok(Self(address)),
+            Ok(_) => Err(format!(
+                "{text} is not a loopback address, and pegboard serves no TLS; listen on 127.0.0.1"
+            )),
+            Err(_) => Err("expected an address and a port, such as \"127.0.0.1:7411\"".to_owned()),
+        }
+    }
+}
+
+impl TryFrom<String> for Listen {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Span(pub Duration);
+
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let span =
+            String::deserialize(input).ok().and_then(|text| humantime::parse_duration(&text).ok());
+        let span = span.filter(|span| !span.is_zero()).map(Self);
+        span.ok_or_else(|| {
+            serde::de::Error::custom(
+                "expected a time above zero with a unit, such as \"30s\" or \"5m\"",
+            )
+        })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Memory(pub u64);
+
+impl<'de> Deserialize<'de> for Memory {
+    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let size = bytesize::ByteSize::deserialize(input).ok().map(|size| size.as_u64());
+        let size = size.filter(|size| (1_000_000..=4 << 30).contains(size)).map(Self);
+        size.ok_or_else(|| {
+            serde::de::Error::custom("expected a size from \"1MB\" to \"4GiB\", such as \"256MiB\"")
+        })
+    }
+}

@@ -1,0 +1,164 @@
+//! The folder that holds all state, and the names in it.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tempfile::NamedTempFile;
+
+const TEMPLATE: &str = include_str!("config/template.toml");
+const SOCKET: &str = "host.sock";
+/// What fits `sun_path` on Linux and macOS.
+const MAX_SOCKET_PATH: usize = 103;
+
+#[derive(Clone)]
+pub struct Home(PathBuf);
+
+impl Home {
+    /// Finds the home, and creates it on first use.
+    pub fn open(chosen: Option<PathBuf>) -> Result<Self> {
+        let dir = chosen
+            .or_else(Self::default_dir)
+            .context("no home folder is known; pass --home DIR")?;
+        let home = Self(std::path::absolute(&dir)?);
+        home.create().with_context(|| {
+            format!("cannot use {} as the home; pass another with --home", dir.display())
+        })?;
+        Ok(home)
+    }
+
+    pub fn default_dir() -> Option<PathBuf> {
+        Some(std::env::home_dir()?.join(".pegboard"))
+    }
+
+    fn create(&self) -> io::Result<()> {
+        // Later, a missing file may be an editor's save in progress, and must not be replaced.
+        if self.data_dir().is_dir() {
+            return Ok(());
+        }
+        let mut folders = DirBuilder::new();
+        folders.recursive(true).mode(0o700).create(&self.0)?;
+        if self.config().symlink_metadata().is_err() {
+            match draft(&self.0, TEMPLATE)?.persist_noclobber(self.config()) {
+                Err(failed) if failed.error.kind() != io::ErrorKind::AlreadyExists => {
+                    return Err(failed.error);
+                }
+                _ => {}
+            }
+        }
+        folders.create(self.data_dir())
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.0.join("pegboard.toml")
+    }
+
+    pub fn secrets(&self) -> PathBuf {
+        self.0.join("secrets.env")
+    }
+
+    pub fn key(&self) -> PathBuf {
+        self.0.join("key")
+    }
+
+    pub fn cache_dir(&self) -> PathBuf {
+        self.0.join("cache")
+    }
+
+    /// For files that change all the time, which would otherwise wake the watcher of the config.
+    fn data_dir(&self) -> PathBuf {
+        self.0.join("data")
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.data_dir().join("pegboard.redb")
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.data_dir().join("host.log")
+    }
+
+    pub fn port(&self) -> PathBuf {
+        self.data_dir().join("port")
+    }
+
+    /// Locked for as long as a host runs.
+    pub fn host_lock(&self) -> io::Result<File> {
+        private_file().write(true).open(self.data_dir().join("host.lock"))
+    }
+
+    /// Held by a command while it rewrites one of the operator's files.
+    pub fn lock_for_edit(&self) -> io::Result<File> {
+        let file = private_file().write(true).open(self.data_dir().join("edit.lock"))?;
+        file.lock().map(|()| file)
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.0.join(SOCKET)
+    }
+
+    /// Passes `action` a path to the socket that is short enough to bind or connect to. That may
+    /// take a brief change of directory, so no other thread may be using relative paths.
+    pub fn at_socket<T>(&self, action: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+        if self.socket().as_os_str().len() <= MAX_SOCKET_PATH {
+            return action(&self.socket());
+        }
+        let before = std::env::current_dir();
+        std::env::set_current_dir(&self.0)?;
+        let outcome = action(Path::new(SOCKET));
+        // The old directory may be gone or closed to us, and then nothing depends on it.
+        let _ = before.and_then(std::env::set_current_dir);
+        outcome
+    }
+
+    /// A path as written in the config file: `~` is the user's home, and a relative one starts here.
+    pub fn resolve(&self, path: &Path) -> PathBuf {
+        match (path.strip_prefix("~"), std::env::home_dir()) {
+            (Ok(rest), Some(user_home)) => user_home.join(rest),
+            _ => self.0.join(path),
+        }
+    }
+}
+
+/// Opens or creates a file that only its owner can use.
+pub fn private_file() -> fs::OpenOptions {
+    let mut options = File::options();
+    options.create(true).mode(0o600);
+    options
+}
+
+/// A file that does not exist reads as empty.
+pub fn read_text(path: &Path) -> Result<String> {
+    match fs::read_to_string(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+        read => {
+            let text = read.with_context(|| {
+                format!("cannot read {} as UTF-8 text; save it as that", path.display())
+            })?;
+            Ok(text.trim_start_matches('\u{feff}').to_owned())
+        }
+    }
+}
+
+/// Replaces a file in one step, through any symlink. The result has mode 0600.
+pub fn replace_file(path: &Path, text: &str) -> Result<()> {
+    let replace = || -> io::Result<()> {
+        let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        draft(path.parent().unwrap_or(&path), text)?.persist(&path)?;
+        Ok(())
+    };
+    replace().with_context(|| format!("cannot write {}", path.display()))
+}
+
+fn draft(dir: &Path, text: &str) -> io::Result<NamedTempFile> {
+    let mut file = NamedTempFile::new_in(dir)?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}

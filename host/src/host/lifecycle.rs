@@ -1,0 +1,115 @@
+//! Starting and stopping.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use pegboard_sandbox::{Compiler, Sandbox};
+use pegboard_store::Store;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::reload::Live;
+use super::{Host, log};
+use crate::config::Listen;
+use crate::gateway::Gateway;
+use crate::home::Home;
+use crate::operations::Operations;
+use crate::process;
+use crate::sources::builtin::Builtin;
+use crate::transport::control::Build;
+use crate::transport::socket;
+
+/// What calls in flight get when the host stops.
+const GRACE: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Copy)]
+pub struct Launch {
+    /// A command started it, so it leaves when it is no longer needed.
+    pub on_demand: bool,
+    /// Overrides the config file.
+    pub listen: Option<Listen>,
+}
+
+/// Serves until told to stop. The caller holds the host lock. `ready` is given the MCP URL.
+pub fn run(home: Home, launch: Launch, ready: impl FnOnce(Option<String>)) -> Result<()> {
+    let live = Live::read(&home)?;
+    log::start(&home, !launch.on_demand)?;
+    // Each stdio client costs three descriptors.
+    let ceiling = getrlimit(Resource::Nofile).maximum;
+    let _ = setrlimit(
+        Resource::Nofile,
+        Rlimit { current: Some(ceiling.unwrap_or(10_240)), maximum: ceiling },
+    );
+    let listener = socket::bind(&home)?;
+
+    let database = home.database();
+    let store = std::thread::spawn(move || Store::open(&database));
+    let sandbox = Sandbox::new(home.cache_dir(), Compiler::new(process::compiler))
+        .context("cannot start the sandbox")?;
+    // One thread: it answers small calls fastest, and slow work goes to threads of its own.
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(8)
+        .build()?;
+    let store = store
+        .join()
+        .unwrap_or_else(|_| Err(pegboard_store::OpenError::Damaged("it cannot be parsed".into())));
+    let store = store
+        .with_context(|| format!("cannot open the task database {}", home.database().display()))?;
+
+    let operations = Arc::new(Operations::new(store));
+    let host = Arc::new(Host {
+        gateway: Gateway::new(Arc::new(Builtin::new(operations.clone()))),
+        build: Build::own(),
+        live: live.into(),
+        visits: Default::default(),
+        stopping: Default::default(),
+        connections: Default::default(),
+        plugins: Default::default(),
+        home,
+        operations,
+        sandbox,
+        launch,
+    });
+    let served = runtime.block_on(serve(&host, listener, ready));
+    host.operations.close();
+    runtime.shutdown_background();
+    served
+}
+
+async fn serve(
+    host: &Arc<Host>,
+    listener: std::os::unix::net::UnixListener,
+    ready: impl FnOnce(Option<String>),
+) -> Result<()> {
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    host.refresh().await;
+    let live = host.live.lock().await;
+    // Stdio clients need no port, so a host that one of them started carries on without.
+    if let Some(problem) = live.http_problem.as_ref().filter(|_| !host.launch.on_demand) {
+        bail!("{problem}");
+    }
+    ready(live.http.url());
+    drop(live);
+    tracing::info!("pegboard {} started as process {}", crate::VERSION, std::process::id());
+
+    host.connections
+        .spawn(socket::serve(host.clone(), tokio::net::UnixListener::from_std(listener)?));
+    tokio::spawn(host.clone().follow_files());
+    tokio::select! {
+        () = host.stopping.cancelled() => {}
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+        () = host.visits.until_idle(), if host.launch.on_demand => {}
+    }
+    host.stopping.cancel();
+    host.connections.close();
+    tokio::select! {
+        _ = tokio::time::timeout(GRACE, host.connections.wait()) => {}
+        _ = interrupt.recv() => {}
+    }
+    tracing::info!("stopped");
+    Ok(())
+}

@@ -1,0 +1,168 @@
+//! Loads and drops plugins as their entries and files change. Each fails alone.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+use pegboard_sandbox::{Origin, Settings};
+use tokio::time::Instant;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::Host;
+use crate::config::secrets::Secrets;
+use crate::config::{EntryKey, Isolate, PluginEntry};
+use crate::gateway::{Entry, Kind, State};
+use crate::home::Home;
+use crate::sources::plugin::PluginSource;
+use crate::sources::shipped;
+
+#[derive(Default)]
+pub struct Plugins(Mutex<BTreeMap<EntryKey, Slot>>);
+
+struct Slot {
+    wanted: Wanted,
+    state: State,
+    _loading: Option<AbortOnDropHandle<()>>,
+}
+
+/// Everything that decides how a plugin runs. While this is equal, the plugin is left alone.
+#[derive(PartialEq)]
+enum Wanted {
+    Off,
+    Unusable(String),
+    Running(Origin, Option<FileStamp>, Settings),
+}
+
+#[derive(PartialEq)]
+struct FileStamp {
+    identity: (u64, u64),
+    size: u64,
+    changed: (i64, i64),
+}
+
+impl Host {
+    /// Returns the plugin files that are in use.
+    pub(super) fn configure_plugins(
+        self: &Arc<Self>,
+        entries: &BTreeMap<EntryKey, PluginEntry>,
+        secrets: &mut Secrets,
+    ) -> Vec<PathBuf> {
+        let mut slots = self.plugins.0.lock();
+        let before = slots.len();
+        slots.retain(|key, _| entries.contains_key(key));
+        let (mut changed, mut files) = (slots.len() != before, Vec::new());
+        for (key, entry) in entries {
+            let wanted = wanted(&self.home, key, entry, secrets)
+                .unwrap_or_else(|why| Wanted::Unusable(format!("{why:#}")));
+            if let Wanted::Running(Origin::File(path), ..) = &wanted {
+                files.push(path.clone());
+            }
+            if slots.get(key).is_none_or(|slot| slot.wanted != wanted) {
+                let slot = self.start(key, wanted, slots.remove(key).map(|slot| slot.state));
+                slots.insert(key.clone(), slot);
+                changed = true;
+            }
+        }
+        if changed {
+            self.publish(&slots);
+        }
+        files
+    }
+
+    fn start(self: &Arc<Self>, key: &EntryKey, wanted: Wanted, previous: Option<State>) -> Slot {
+        let (state, _loading) = match &wanted {
+            Wanted::Off => (State::Disabled, None),
+            Wanted::Unusable(why) => (failed(key, why.clone()), None),
+            Wanted::Running(origin, _, settings) => {
+                let loading =
+                    tokio::spawn(self.clone().load(key.clone(), origin.clone(), settings.clone()));
+                // The old version serves until the new one is ready.
+                let serving = previous.filter(|state| matches!(state, State::Ready(_)));
+                (
+                    serving.unwrap_or(State::Starting(Instant::now())),
+                    Some(AbortOnDropHandle::new(loading)),
+                )
+            }
+        };
+        Slot { wanted, state, _loading }
+    }
+
+    async fn load(self: Arc<Self>, key: EntryKey, origin: Origin, settings: Settings) {
+        let state = match (
+            PluginSource::load(self.sandbox.clone(), key.clone(), origin.clone(), settings).await,
+            origin,
+        ) {
+            (Ok(source), _) => {
+                tracing::info!("plugin `{key}` is ready");
+                State::Ready(Arc::new(source))
+            }
+            (Err(error), Origin::File(path)) => {
+                failed(&key, format!("{}: {error}", path.display()))
+            }
+            (Err(error), Origin::Embedded { .. }) => failed(&key, error.to_string()),
+        };
+        let mut slots = self.plugins.0.lock();
+        if let Some(slot) = slots.get_mut(&key) {
+            slot.state = state;
+        }
+        self.publish(&slots);
+    }
+
+    fn publish(&self, slots: &BTreeMap<EntryKey, Slot>) {
+        let entries = slots.iter().map(|(key, slot)| Entry {
+            key: key.clone(),
+            kind: Kind::Plugin,
+            state: slot.state.clone(),
+        });
+        self.gateway.set_plugins(entries.collect());
+    }
+}
+
+fn wanted(
+    home: &Home,
+    key: &EntryKey,
+    entry: &PluginEntry,
+    secrets: &mut Secrets,
+) -> Result<Wanted> {
+    if !entry.enabled || key.is_reserved() {
+        return Ok(Wanted::Off);
+    }
+    let origin = locate(home, key, entry)?;
+    let stamp = match &origin {
+        Origin::File(path) => path.metadata().ok(),
+        Origin::Embedded { .. } => None,
+    };
+    let stamp = stamp.map(|it| FileStamp {
+        identity: (it.dev(), it.ino()),
+        size: it.len(),
+        changed: (it.ctime(), it.ctime_nsec()),
+    });
+    let settings = Settings {
+        timeout: entry.timeout.0,
+        memory: entry.memory.0,
+        keep_warm: entry.isolate == Isolate::Caller,
+        config: secrets.fill(&entry.config)?.to_string().into(),
+    };
+    Ok(Wanted::Running(origin, stamp, settings))
+}
+
+pub fn locate(home: &Home, key: &EntryKey, entry: &PluginEntry) -> Result<Origin> {
+    let Some(source) = &entry.source else {
+        return shipped::origin(key).with_context(|| {
+            format!("it is not a shipped plugin; add source = \"FILE.wasm\" under [plugins.{key}]")
+        });
+    };
+    anyhow::ensure!(
+        !source.to_string_lossy().contains("://"),
+        "`source` must be a path; download the file and name it there"
+    );
+    Ok(Origin::File(home.resolve(source)))
+}
+
+fn failed(key: &EntryKey, cause: String) -> State {
+    tracing::warn!("plugin `{key}` failed: {cause}");
+    State::Failed(cause)
+}

@@ -1,0 +1,127 @@
+//! Keeps the running host in step with the operator's files.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use super::Host;
+use crate::config::Config;
+use crate::config::secrets::Secrets;
+use crate::config::watch::PathWatcher;
+use crate::home::{Home, read_text};
+use crate::transport::http::Http;
+
+/// The configuration in force, and what could not be put into force.
+pub struct Live {
+    config: Config,
+    text: String,
+    pub http: Http,
+    /// The files whose change calls for a refresh.
+    inputs: Vec<PathBuf>,
+    pub rejection: Option<String>,
+    pub http_problem: Option<String>,
+    lists_problem: Option<String>,
+    watch_problem: Option<String>,
+}
+
+impl Live {
+    pub fn read(home: &Home) -> Result<Self> {
+        let text = read_text(&home.config())?;
+        let (http, inputs, rejection, http_problem, lists_problem, watch_problem) =
+            Default::default();
+        Ok(Self {
+            config: Config::parse(home, &text)?,
+            text,
+            http,
+            inputs,
+            rejection,
+            http_problem,
+            lists_problem,
+            watch_problem,
+        })
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        [&self.http_problem, &self.lists_problem, &self.watch_problem]
+            .into_iter()
+            .flatten()
+            .cloned()
+    }
+
+    fn reread(&mut self, home: &Home) -> Result<()> {
+        let text = read_text(&home.config())?;
+        if text != self.text {
+            let path = home.config();
+            ensure!(
+                !text.trim().is_empty(),
+                "{} is empty or missing, as in a half-finished save; for the defaults, leave a comment in it",
+                path.display()
+            );
+            (self.config, self.text) = (Config::parse(home, &text)?, text);
+        }
+        Ok(())
+    }
+}
+
+impl Host {
+    /// Applies whatever has changed. With no change, it disturbs nothing.
+    pub async fn refresh(self: &Arc<Self>) {
+        let mut live = self.live.lock().await;
+        let live = &mut *live;
+        let reread = live.reread(&self.home);
+        note(&mut live.rejection, reread, "keeping the last good configuration");
+
+        let config = &live.config;
+        let mut secrets = Secrets::read(&self.home);
+        live.inputs = self.configure_plugins(&config.plugins, &mut secrets);
+        live.inputs.extend(secrets.files.into_iter().chain([self.home.config(), self.home.key()]));
+        self.visits.set_idle_exit(config.idle_exit.0);
+        let listening =
+            live.http.configure(self, self.launch.listen.or(config.listen), config.auth);
+        note(&mut live.http_problem, listening, "HTTP");
+        let lists = config
+            .lists
+            .iter()
+            .map(|(id, list)| (id.clone(), list.dir.as_ref().map(|dir| self.home.resolve(dir))));
+        let created = self.operations.configure_lists(lists.collect()).await;
+        note(&mut live.lists_problem, created, "cannot create the configured lists");
+    }
+
+    pub(super) async fn follow_files(self: Arc<Self>) {
+        const UNWATCHED: &str =
+            "cannot watch for changes, so some apply only at the next pegboard command";
+        let mut watcher = match PathWatcher::new() {
+            Ok(watcher) => watcher,
+            Err(error) => {
+                return note(&mut self.live.lock().await.watch_problem, Err(error), UNWATCHED);
+            }
+        };
+        loop {
+            // Files are read after they are watched, so no change falls in between.
+            let watched = {
+                let mut live = self.live.lock().await;
+                let following = watcher.follow(&live.inputs);
+                note(&mut live.watch_problem, following, UNWATCHED);
+                live.inputs.clone()
+            };
+            self.refresh().await;
+            if self.live.lock().await.inputs == watched {
+                watcher.changed().await;
+            }
+        }
+    }
+}
+
+/// Keeps a problem for `status`, and logs it when it is new.
+fn note(
+    problem: &mut Option<String>,
+    outcome: Result<(), impl Into<anyhow::Error>>,
+    context: &str,
+) {
+    let current = outcome.err().map(|error| format!("{context}: {:#}", error.into()));
+    if let Some(message) = current.as_ref().filter(|_| current != *problem) {
+        tracing::warn!("{message}");
+    }
+    *problem = current;
+}

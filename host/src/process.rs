@@ -1,0 +1,54 @@
+//! Starts every child process, each with a minimal environment.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{ChildStdout, Command, Stdio};
+
+use crate::home::Home;
+
+/// The command for the sandbox's compiler.
+pub fn compiler() -> Command {
+    // On Linux this still names the running version after an upgrade has replaced the file.
+    let program = if cfg!(target_os = "linux") {
+        PathBuf::from("/proc/self/exe")
+    } else {
+        std::env::current_exe().unwrap_or_default()
+    };
+    let mut command = Command::new(program);
+    command.arg0("pegboard").arg("compile").env_clear();
+    command
+}
+
+/// Starts a host that belongs to nobody, and returns the pipe on which it reports. It inherits the
+/// held `lock` as its stdin, so no other host can start in between.
+pub fn start_detached_host(home: &Home, lock: File) -> io::Result<ChildStdout> {
+    let mut command = Command::new(std::env::current_exe()?);
+    command.arg("--home").arg(home.dir()).args(["serve", "--detached"]).current_dir(home.dir());
+    command.env_clear().envs(std::env::home_dir().map(|dir| ("HOME", dir)));
+    command.stdin(lock).stdout(Stdio::piped()).stderr(Stdio::null());
+    #[allow(unsafe_code)]
+    // SAFETY: `detach` makes only async-signal-safe calls, as is required between fork and exec.
+    unsafe {
+        command.pre_exec(detach);
+    }
+    let mut go_between = command.spawn()?;
+    let report = go_between.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
+    go_between.wait()?;
+    Ok(report)
+}
+
+/// Forks again, because MCP clients end a server by killing all of its descendants.
+#[allow(unsafe_code)]
+fn detach() -> io::Result<()> {
+    close_fds::set_fds_cloexec(3, &[]);
+    rustix::process::setsid()?;
+    // SAFETY: this process has one thread, and goes on only to exec or exit.
+    match unsafe { libc::fork() } {
+        -1 => Err(io::Error::last_os_error()),
+        0 => Ok(()),
+        // SAFETY: it runs no handlers, and there is nothing to flush.
+        _ => unsafe { libc::_exit(0) },
+    }
+}

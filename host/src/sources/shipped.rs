@@ -1,0 +1,20 @@
+//! The plugins that `build.rs` compiles into the executable.
+
+use pegboard_sandbox::Origin;
+
+use crate::config::EntryKey;
+
+pub fn origin(key: &EntryKey) -> Option<Origin> {
+    macro_rules! embedded {
+        ($name:literal) => {
+            Origin::Embedded {
+                bytes: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".wasm")),
+                digest: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".blake3")),
+            }
+        };
+    }
+    match key.as_str() {
+        "text" => Some(embedded!("text")),
+        _ => None,
+    }
+}

@@ -1,0 +1,104 @@
+//! What commands and the host say on the home's socket: one line of JSON each way.
+//!
+//! The two sides may be different versions, so `build` always reads, even where the rest does not.
+
+use std::path::PathBuf;
+use std::time::UNIX_EPOCH;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::gateway::Kind;
+
+/// Sent after `Attached`, when the conversation ended in good order.
+pub const FINISHED: &[u8] = b"finished\n";
+
+#[derive(Serialize, Deserialize)]
+pub struct Line {
+    pub build: Build,
+    /// A [`Request`] or an [`Answer`].
+    pub body: Value,
+}
+
+impl Line {
+    pub fn encode(build: &Build, body: &impl Serialize) -> serde_json::Result<Vec<u8>> {
+        let mut line =
+            serde_json::to_vec(&Self { build: build.clone(), body: serde_json::to_value(body)? })?;
+        line.push(b'\n');
+        Ok(line)
+    }
+}
+
+/// Ordered by age. The file's time tells apart two installs with one version number.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Build {
+    pub version: semver::Version,
+    installed: u64,
+}
+
+impl Build {
+    pub fn own() -> Self {
+        let modified = std::env::current_exe().and_then(|path| path.metadata()?.modified());
+        Self {
+            version: crate::VERSION.parse().expect("Cargo checks the version"),
+            installed: modified
+                .ok()
+                .and_then(|time| time.duration_since(UNIX_EPOCH).ok())
+                .unwrap_or_default()
+                .as_secs(),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Request {
+    Status,
+    /// Only takes up a change to the config file.
+    Refresh,
+    Stop,
+    /// A `serve` would like to take over from an idle host that was started on demand.
+    Yield,
+    /// Comes with two descriptors, to read MCP from and write it to.
+    Attach(Attach),
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Attach {
+    pub profile: Option<String>,
+    pub list: Option<String>,
+    pub server: Option<String>,
+    pub dirs: Vec<PathBuf>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Answer {
+    Status(Status),
+    Done,
+    Stopping { pid: u32 },
+    Attached,
+    Refused(String),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    pub pid: u32,
+    pub version: String,
+    pub url: Option<String>,
+    pub sources: Vec<SourceStatus>,
+    /// Why the file on disk is not the configuration in force.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub config_error: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SourceStatus {
+    pub key: String,
+    pub kind: Kind,
+    pub state: String,
+    pub error: Option<String>,
+    pub tools: usize,
+}

@@ -1,0 +1,196 @@
+//! Carries MCP messages in requests and responses.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::response::sse::{Event, KeepAlive};
+use axum::response::{IntoResponse, Response, Sse};
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt, stream};
+use http_body_util::{BodyExt, Limited};
+use rmcp::model::{ErrorCode, ErrorData};
+
+use super::guard::{Guard, check_site, random_token};
+use super::sessions::Sessions;
+use super::{Refusal, headers, json};
+use crate::config::EntryKey;
+use crate::gateway::Caller;
+use crate::host::Host;
+use crate::transport::mcp::{self, MAX_MESSAGE, Message, Reply, Session};
+
+const SESSION_HEADER: &str = "mcp-session-id";
+/// A client that is cut off while it sends never reads the refusal, so this much is read and dropped.
+const MAX_DISCARDED: usize = 8 * MAX_MESSAGE;
+
+pub struct Endpoint {
+    host: Arc<Host>,
+    pub guard: Guard,
+    /// Everyone with the key.
+    caller: Arc<Caller>,
+    sessions: Sessions,
+}
+
+impl Endpoint {
+    pub fn new(host: Arc<Host>) -> Self {
+        let caller = Caller::new(host.sandbox.tenant(), None, Vec::new());
+        caller.introduce("default");
+        Self {
+            host,
+            guard: Guard::default(),
+            caller: Arc::new(caller),
+            sessions: Sessions::default(),
+        }
+    }
+
+    pub fn router(self: Arc<Self>) -> Router {
+        Router::new()
+            .fallback(async |State(endpoint): State<Arc<Self>>, request| {
+                endpoint.route(request).await
+            })
+            .with_state(self)
+    }
+
+    async fn route(&self, request: Request) -> Result<Response, Refusal> {
+        let (request, body) = request.into_parts();
+        check_site(&request.headers)?;
+        let key = match request.uri.path().trim_end_matches('/') {
+            "/healthz" => return Ok("ok\n".into_response()),
+            "/mcp" => None,
+            path => Some(
+                path.strip_prefix("/mcp/").ok_or_else(|| not_found("the MCP endpoint is /mcp"))?,
+            ),
+        };
+        self.guard.check_key(&request.headers)?;
+        let only = key.map(|key| self.host.source_key(key)).transpose().map_err(not_found)?;
+        self.host.visits.note_http();
+
+        let session_id = request.headers.get(SESSION_HEADER).and_then(|id| id.to_str().ok());
+        match (request.method, session_id) {
+            (Method::POST, _) => self.post(&request.headers, body, session_id, only).await,
+            (Method::GET, Some(id)) => {
+                let notifications = self.session(id, only.as_ref())?.notifications();
+                let ended = self.sessions.begin_stream(id);
+                let on_end = ended.clone().drop_guard();
+                Ok(events(notifications.take_until(async move {
+                    ended.cancelled().await;
+                    drop(on_end);
+                })))
+            }
+            (Method::DELETE, Some(id)) => {
+                self.session(id, only.as_ref())?;
+                self.sessions.remove(id);
+                Ok(StatusCode::OK.into_response())
+            }
+            _ => Err(Refusal(StatusCode::METHOD_NOT_ALLOWED, "send MCP messages with POST".into())),
+        }
+    }
+
+    async fn post(
+        &self,
+        headers: &HeaderMap,
+        body: Body,
+        session_id: Option<&str>,
+        only: Option<EntryKey>,
+    ) -> Result<Response, Refusal> {
+        let message = mcp::parse(&read_json(headers, body).await?);
+        let (stands_alone, opens_session) = match &message {
+            Message::Request(request) => match headers::check(headers, request) {
+                Ok(stands_alone) => (stands_alone, request.method == "initialize"),
+                Err(error) => {
+                    return Ok(json(
+                        StatusCode::BAD_REQUEST,
+                        Reply::error(Some(&request.id), &error),
+                    ));
+                }
+            },
+            Message::NotJson => {
+                return Ok(json(
+                    StatusCode::BAD_REQUEST,
+                    Reply::error(None, &ErrorData::parse_error("the body is not JSON", None)),
+                ));
+            }
+            _ => (false, false),
+        };
+        let kept = session_id
+            .filter(|_| !stands_alone && !opens_session)
+            .map(|id| self.session(id, only.as_ref()))
+            .transpose()?;
+        let outlives_request = kept.is_some();
+        let session = kept
+            .unwrap_or_else(|| Session::new(self.host.clone(), self.caller.clone(), only.clone()));
+
+        let is_invalid = matches!(message, Message::Invalid(_));
+        let reply = match session.handle(message) {
+            mcp::Response::Nothing => None,
+            mcp::Response::Now(reply) => Some(reply),
+            mcp::Response::Stream(messages) => return Ok(events(messages)),
+            // In a session only a notification cancels; elsewhere, closing the connection does.
+            mcp::Response::Later(reply) if outlives_request => {
+                self.host.connections.spawn(reply).await.ok().flatten()
+            }
+            mcp::Response::Later(reply) => reply.await,
+        };
+        let Some(reply) = reply else { return Ok(StatusCode::ACCEPTED.into_response()) };
+        let status = match reply.error {
+            _ if is_invalid => StatusCode::BAD_REQUEST,
+            Some(ErrorCode::METHOD_NOT_FOUND) if stands_alone => StatusCode::NOT_FOUND,
+            _ => StatusCode::OK,
+        };
+        let mut response = json(status, reply);
+        if opens_session && session.is_initialized() {
+            let id = random_token()
+                .map_err(|error| Refusal(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
+            response.headers_mut().extend(
+                HeaderValue::from_str(&id)
+                    .map(|id| (header::HeaderName::from_static(SESSION_HEADER), id)),
+            );
+            self.sessions.insert(id, session, only);
+        }
+        Ok(response)
+    }
+
+    fn session(&self, id: &str, only: Option<&EntryKey>) -> Result<Arc<Session>, Refusal> {
+        self.sessions
+            .get(id, only)
+            .ok_or_else(|| not_found("the session has ended; initialize again"))
+    }
+}
+
+async fn read_json(headers: &HeaderMap, mut body: Body) -> Result<Bytes, Refusal> {
+    let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let media_type = text(header::CONTENT_TYPE).and_then(|it| it.split(';').next());
+    if !media_type.is_some_and(|it| it.trim().eq_ignore_ascii_case("application/json")) {
+        return Err(Refusal(
+            StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            "`Content-Type` must be application/json".into(),
+        ));
+    }
+    let declared = text(header::CONTENT_LENGTH).and_then(|it| it.parse().ok()).unwrap_or(0usize);
+    if declared <= MAX_MESSAGE
+        && let Ok(body) = Limited::new(&mut body, MAX_MESSAGE).collect().await
+    {
+        return Ok(body.to_bytes());
+    }
+    if declared <= MAX_DISCARDED && !headers.contains_key(header::EXPECT) {
+        let mut rest = Limited::new(body, MAX_DISCARDED);
+        let discard = async { while let Some(Ok(_)) = rest.frame().await {} };
+        let _ = tokio::time::timeout(std::time::Duration::from_secs(1), discard).await;
+    }
+    Err(Refusal(StatusCode::PAYLOAD_TOO_LARGE, mcp::too_large_message()))
+}
+
+fn events(messages: impl Stream<Item = Vec<u8>> + Send + 'static) -> Response {
+    let events = messages.map(|message| Event::default().data(String::from_utf8_lossy(&message)));
+    // Some clients see the response only with its first bytes.
+    let events =
+        stream::iter([Event::default().comment("")]).chain(events).map(Ok::<_, Infallible>);
+    ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::new())).into_response()
+}
+
+fn not_found(message: impl ToString) -> Refusal {
+    Refusal(StatusCode::NOT_FOUND, message.to_string())
+}

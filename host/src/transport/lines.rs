@@ -1,0 +1,69 @@
+//! Cuts a byte stream into messages, in memory that a line's length cannot raise past the limit.
+
+use bytes::{Buf, BytesMut};
+
+use super::mcp::{self, MAX_MESSAGE, Message};
+use crate::tool::Nesting;
+
+const READ_SIZE: usize = 16 << 10;
+const MAX_IDLE_CAPACITY: usize = 4 << 20;
+const MAX_OUTLINE: usize = 4096;
+
+#[derive(Default)]
+pub struct Lines {
+    buffer: BytesMut,
+    /// How much of `buffer` is known to hold no line end.
+    scanned: usize,
+    skipping: Option<Skipped>,
+}
+
+/// The top level of an oversized line. Some clients put the id last, and it is needed to answer.
+#[derive(Default)]
+struct Skipped {
+    nesting: Nesting,
+    outline: Vec<u8>,
+}
+
+impl Lines {
+    /// Where to read more bytes to.
+    pub fn space(&mut self) -> &mut BytesMut {
+        if self.buffer.is_empty() && self.buffer.try_reclaim(MAX_IDLE_CAPACITY) {
+            self.buffer = BytesMut::new();
+        }
+        self.buffer.reserve(READ_SIZE);
+        &mut self.buffer
+    }
+
+    pub fn buffered(&self) -> usize {
+        self.buffer.len()
+    }
+
+    /// Whether `next` has nothing more to look at.
+    pub fn needs_input(&self) -> bool {
+        self.scanned == self.buffer.len()
+    }
+
+    /// Ends a last line that has no line end.
+    pub fn finish(&mut self) {
+        self.buffer.extend_from_slice(b"\n");
+    }
+
+    pub fn next(&mut self) -> Option<Message> {
+        let end = memchr::memchr(b'\n', &self.buffer[self.scanned..]).map(|at| self.scanned + at);
+        let line = &self.buffer[..end.unwrap_or(self.buffer.len())];
+        if line.len() > MAX_MESSAGE || self.skipping.is_some() {
+            let Skipped { nesting, outline } = self.skipping.get_or_insert_default();
+            outline.extend(line.iter().filter(|byte| nesting.step(**byte) <= 1));
+            outline.truncate(MAX_OUTLINE);
+        } else if end.is_none() {
+            self.scanned = line.len();
+            return None;
+        }
+        let message = end.map(|_| {
+            self.skipping.take().map_or_else(|| mcp::parse(line), |it| mcp::too_large(&it.outline))
+        });
+        self.buffer.advance(end.map_or(line.len(), |end| end + 1));
+        self.scanned = 0;
+        message
+    }
+}

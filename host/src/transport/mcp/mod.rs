@@ -1,0 +1,15 @@
+//! MCP, in both eras: 2026-07-28, where each request stands alone, and the `initialize` revisions.
+//!
+//! rmcp supplies the vocabulary, but its service is not used here: it parses every message into a
+//! tree and writes every result from one, which costs more than all the rest of a plugin call.
+
+mod incoming;
+mod outgoing;
+mod session;
+
+pub use incoming::{Id, Message, Request, parse, too_large, too_large_message};
+pub use outgoing::Reply;
+pub use session::{Response, Session};
+
+/// The most bytes in one message from a client.
+pub const MAX_MESSAGE: usize = 16 << 20;

@@ -1,0 +1,287 @@
+//! One client's conversation: its protocol version, its calls in flight and its notifications.
+
+use std::collections::HashMap;
+use std::future::ready;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use bytes::Bytes;
+use futures_util::future::{AbortHandle, Abortable, BoxFuture};
+use futures_util::stream::{self, BoxStream};
+use futures_util::{FutureExt, Stream, StreamExt};
+use parking_lot::Mutex;
+use rmcp::model::{
+    DiscoverResult, ErrorCode, ErrorData, Implementation, InitializeResult, ProtocolVersion,
+    ServerCapabilities, SubscriptionFilter, ToolsCapability,
+};
+use serde_json::json;
+
+use super::incoming::Params;
+use super::outgoing::notification;
+use super::{Id, Message, Reply, Request};
+use crate::config::EntryKey;
+use crate::gateway::Caller;
+use crate::host::Host;
+
+const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
+
+pub enum Response {
+    Nothing,
+    Now(Reply),
+    /// Yields nothing if the client cancels. Dropping it cancels too.
+    Later(BoxFuture<'static, Option<Reply>>),
+    Stream(BoxStream<'static, Vec<u8>>),
+}
+
+pub struct Session {
+    host: Arc<Host>,
+    caller: Arc<Caller>,
+    only: Option<EntryKey>,
+    negotiated: Mutex<Option<ProtocolVersion>>,
+    in_flight: Mutex<HashMap<Id, AbortHandle>>,
+    /// The tool list as this client last heard of it. `None` while it waits for a fresh one.
+    known_tools: Mutex<Option<Bytes>>,
+}
+
+impl Session {
+    pub fn new(host: Arc<Host>, caller: Arc<Caller>, only: Option<EntryKey>) -> Arc<Self> {
+        let (negotiated, in_flight, known_tools) = Default::default();
+        Arc::new(Self { host, caller, only, negotiated, in_flight, known_tools })
+    }
+
+    pub fn is_initialized(&self) -> bool {
+        self.negotiated.lock().is_some()
+    }
+
+    pub fn handle(self: &Arc<Self>, message: Message) -> Response {
+        match message {
+            Message::Request(request) => {
+                let id = request.id.clone();
+                self.request(*request)
+                    .unwrap_or_else(|error| Response::Now(Reply::error(Some(&id), &error)))
+            }
+            Message::Cancelled(id) => {
+                self.in_flight.lock().remove(&id).inspect(|call| call.abort());
+                Response::Nothing
+            }
+            Message::Batch(messages) => Response::Later(self.clone().batch(messages).boxed()),
+            Message::Invalid(reply) => Response::Now(reply),
+            Message::Ignored | Message::NotJson => Response::Nothing,
+        }
+    }
+
+    pub fn cancel_all(&self) {
+        self.in_flight.lock().drain().for_each(|(_, call)| call.abort());
+    }
+
+    /// What an initialized client is told without asking. It ends when the host stops.
+    pub fn notifications(self: &Arc<Self>) -> BoxStream<'static, Vec<u8>> {
+        let session = self.clone();
+        let changes = self.listings().filter(move |listing| {
+            ready(
+                session
+                    .known_tools
+                    .lock()
+                    .as_mut()
+                    .is_some_and(|known| std::mem::replace(known, listing.clone()) != listing),
+            )
+        });
+        changes.map(|_| notification(TOOLS_CHANGED, "", None)).boxed()
+    }
+
+    fn request(self: &Arc<Self>, request: Request) -> Result<Response, ErrorData> {
+        let version = self.version_of(&request)?;
+        let Request { id, method, params } = request;
+        if let Some(client) = params
+            .client_info
+            .as_ref()
+            .or(params.meta.as_ref().and_then(|it| it.client_info.as_ref()))
+        {
+            self.caller.introduce(&client.name);
+        }
+        let missing = |field| {
+            ErrorData::invalid_params(format!("`{field}` is missing from the parameters"), None)
+        };
+        let session = self.clone();
+        Ok(match (&*method, version.has_initialize()) {
+            ("tools/call", _) => {
+                let Params { name, arguments, .. } = params;
+                let name = name.ok_or_else(|| missing("name"))?;
+                self.start(id.clone(), async move {
+                    let Self { host, caller, only, .. } = &*session;
+                    match host
+                        .gateway
+                        .call(caller, only.as_ref(), &name, arguments.unwrap_or_default())
+                        .await
+                    {
+                        Ok(outcome) => Reply::outcome(&id, &outcome, &version),
+                        Err(error) => Reply::error(Some(&id), &error),
+                    }
+                })
+            }
+            ("tools/list", _) if params.cursor.is_some_and(|it| !it.is_empty()) => {
+                return Err(ErrorData::invalid_params(
+                    "the list has one page; leave out `cursor`",
+                    None,
+                ));
+            }
+            ("tools/list", _) => self.start(id.clone(), async move {
+                *session.known_tools.lock() = None;
+                let listing = session.host.gateway.listing(session.only.as_ref()).await;
+                Reply::tools(&id, session.known_tools.lock().insert(listing), &version)
+            }),
+            ("initialize", true) => {
+                let wanted = params.protocol_version.ok_or_else(|| missing("protocolVersion"))?;
+                Response::Now(Reply::result(&id, &self.initialize(wanted)))
+            }
+            ("ping", true) => Response::Now(Reply::result(&id, &json!({}))),
+            ("server/discover", _) => {
+                let versions = ProtocolVersion::KNOWN_VERSIONS.to_vec();
+                Response::Now(Reply::result(
+                    &id,
+                    &DiscoverResult::from_server_info(versions, self.description()),
+                ))
+            }
+            ("subscriptions/listen", false) => {
+                self.listen(id, &params.notifications.ok_or_else(|| missing("notifications"))?)
+            }
+            _ => {
+                return Err(ErrorData::new(
+                    ErrorCode::METHOD_NOT_FOUND,
+                    format!("unknown method `{method:.100}`"),
+                    None,
+                ));
+            }
+        })
+    }
+
+    /// A request that names no version, with no `initialize` before it, is taken for an old one.
+    fn version_of(&self, request: &Request) -> Result<ProtocolVersion, ErrorData> {
+        let own = request.own_version().filter(|_| request.method != "initialize");
+        if let Some(version) = own.filter(|it| !ProtocolVersion::KNOWN_VERSIONS.contains(it)) {
+            return Err(ErrorData::unsupported_protocol_version(
+                version.clone(),
+                ProtocolVersion::KNOWN_VERSIONS,
+            ));
+        }
+        let stands_alone =
+            request.method == "server/discover" || own.is_some_and(|it| !it.has_initialize());
+        let has_capabilities =
+            request.params.meta.as_ref().is_some_and(|it| it.client_capabilities.is_some());
+        if stands_alone && !(own.is_some() && has_capabilities) {
+            return Err(Self::incomplete_meta());
+        }
+        Ok(own
+            .cloned()
+            .or_else(|| self.negotiated.lock().clone())
+            .unwrap_or(ProtocolVersion::LATEST_WITH_INITIALIZE))
+    }
+
+    pub fn incomplete_meta() -> ErrorData {
+        let message = "`_meta` must hold io.modelcontextprotocol/protocolVersion and io.modelcontextprotocol/clientCapabilities";
+        ErrorData::invalid_params(message, None)
+    }
+
+    fn initialize(&self, wanted: ProtocolVersion) -> InitializeResult {
+        let served = wanted.has_initialize() && ProtocolVersion::KNOWN_VERSIONS.contains(&wanted);
+        let version = if served { wanted } else { ProtocolVersion::LATEST_WITH_INITIALIZE };
+        *self.negotiated.lock() = Some(version.clone());
+        *self.known_tools.lock() = Some(self.host.gateway.map().listing(self.only.as_ref()));
+        self.description().with_protocol_version(version)
+    }
+
+    fn description(&self) -> InitializeResult {
+        let mut capabilities = ServerCapabilities::default();
+        capabilities.tools.get_or_insert_with(ToolsCapability::default).list_changed = Some(true);
+        let mut description = InitializeResult::new(capabilities)
+            .with_server_info(Implementation::new("pegboard", crate::VERSION));
+        description.instructions = self.host.gateway.instructions(&self.caller, self.only.as_ref());
+        description
+    }
+
+    /// Most work is done when first polled, and then needs neither a task nor a way to cancel it.
+    fn start(
+        self: &Arc<Self>,
+        id: Id,
+        work: impl Future<Output = Reply> + Send + 'static,
+    ) -> Response {
+        let mut work = work.boxed();
+        if let Poll::Ready(reply) = work.poll_unpin(&mut Context::from_waker(Waker::noop())) {
+            return Response::Now(reply);
+        }
+        let (work, registered) = self.cancellable(id, work);
+        Response::Later(work.map(move |reply| registered.keep_until_here(reply.ok())).boxed())
+    }
+
+    fn listen(self: &Arc<Self>, id: Id, wanted: &SubscriptionFilter) -> Response {
+        let tools = wanted.tools_list_changed == Some(true);
+        let accepted = if tools {
+            r#""notifications":{"toolsListChanged":true}"#
+        } else {
+            r#""notifications":{}"#
+        };
+        let acknowledgment =
+            notification("notifications/subscriptions/acknowledged", accepted, Some(&id));
+        let changed = notification(TOOLS_CHANGED, "", Some(&id));
+        let mut known = self.host.gateway.map().listing(self.only.as_ref());
+        let changes = self.listings().filter(move |listing| {
+            ready(tools && std::mem::replace(&mut known, listing.clone()) != listing)
+        });
+        let messages = stream::iter([acknowledgment]).chain(changes.map(move |_| changed.clone()));
+        let (messages, registered) = self.cancellable(
+            id.clone(),
+            messages.chain(stream::iter([Reply::subscription_ended(&id).json])),
+        );
+        Response::Stream(messages.map(move |message| registered.keep_until_here(message)).boxed())
+    }
+
+    /// The list now and after each change to the tool map, until the host stops.
+    fn listings(&self) -> impl Stream<Item = Bytes> + use<> {
+        let mut maps = self.host.gateway.subscribe();
+        maps.mark_changed();
+        let listings = stream::unfold((maps, self.only.clone()), async |(mut maps, only)| {
+            maps.changed().await.ok()?;
+            let listing = maps.borrow_and_update().listing(only.as_ref());
+            Some((listing, (maps, only)))
+        });
+        listings.take_until(self.host.stopping.clone().cancelled_owned())
+    }
+
+    fn cancellable<T>(self: &Arc<Self>, id: Id, work: T) -> (Abortable<T>, Registered) {
+        let (handle, registration) = AbortHandle::new_pair();
+        self.in_flight.lock().insert(id.clone(), handle);
+        (Abortable::new(work, registration), Registered { session: self.clone(), id })
+    }
+
+    async fn batch(self: Arc<Self>, messages: Vec<Message>) -> Option<Reply> {
+        let mut replies = Vec::new();
+        for message in messages {
+            replies.extend(match self.handle(message) {
+                Response::Now(reply) => Some(reply.json),
+                Response::Later(reply) => reply.await.map(|reply| reply.json),
+                Response::Nothing | Response::Stream(_) => None,
+            });
+        }
+        (!replies.is_empty())
+            .then(|| Reply { json: [b"[", &*replies.join(&b','), b"]"].concat(), error: None })
+    }
+}
+
+/// A request's place among those that can be cancelled, given up on drop.
+struct Registered {
+    session: Arc<Session>,
+    id: Id,
+}
+
+impl Registered {
+    /// Lets a closure own this for as long as it lives.
+    fn keep_until_here<T>(&self, value: T) -> T {
+        value
+    }
+}
+
+impl Drop for Registered {
+    fn drop(&mut self) {
+        self.session.in_flight.lock().remove(&self.id);
+    }
+}

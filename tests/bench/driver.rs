@@ -1,0 +1,133 @@
+//! A stdio MCP client that costs less than the servers that it times, and checks every reply.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use crate::report::median;
+
+pub struct Driver {
+    child: Child,
+    input: ChildStdin,
+    output: BufReader<ChildStdout>,
+    pub line: Vec<u8>,
+    last_id: u64,
+}
+
+/// A request, and bytes that its reply must hold.
+pub struct Work {
+    /// All but the id and the closing brace.
+    start: Vec<u8>,
+    expected: memchr::memmem::Finder<'static>,
+}
+
+impl Work {
+    pub fn new(method: &str, params: Value, expected: &str) -> Self {
+        let start = format!(r#"{{"jsonrpc":"2.0","method":"{method}","params":{params},"id":"#)
+            .into_bytes();
+        Self { start, expected: memchr::memmem::Finder::new(expected).into_owned() }
+    }
+
+    pub fn call(tool: &str, arguments: Value, expected: &str) -> Self {
+        Self::new("tools/call", json!({"name": tool, "arguments": arguments}), expected)
+    }
+
+    pub fn list(expected: &str) -> Self {
+        Self::new("tools/list", json!({}), expected)
+    }
+}
+
+impl Driver {
+    pub fn start(mut command: Command) -> Self {
+        let spawned =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
+        let mut child = spawned.unwrap_or_else(|error| panic!("{command:?}: {error}"));
+        let (input, output) = (
+            child.stdin.take().unwrap(),
+            BufReader::with_capacity(1 << 20, child.stdout.take().unwrap()),
+        );
+        let mut driver = Self { child, input, output, line: Vec::new(), last_id: 0 };
+        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}});
+        driver.time(&Work::new("initialize", hello, "serverInfo"));
+        driver
+            .input
+            .write_all(b"{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}\n")
+            .unwrap();
+        driver
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Seconds from sending to having the whole reply.
+    pub fn time(&mut self, work: &Work) -> f64 {
+        let request = self.request(work);
+        let began = Instant::now();
+        self.input.write_all(&request).unwrap();
+        (self.receive(work) - began).as_secs_f64()
+    }
+
+    /// The median of one call at a time.
+    pub fn latency(&mut self, work: &Work, calls: usize) -> f64 {
+        median((0..calls).map(|_| self.time(work)).collect())
+    }
+
+    /// Calls a second, with `depth` in flight.
+    pub fn rate(&mut self, work: &Work, calls: usize, depth: usize) -> f64 {
+        let began = Instant::now();
+        for step in 0..calls + depth {
+            if step >= depth {
+                self.receive(work);
+            }
+            if step < calls {
+                self.send(work);
+            }
+        }
+        calls as f64 / began.elapsed().as_secs_f64()
+    }
+
+    pub fn send(&mut self, work: &Work) {
+        let request = self.request(work);
+        self.input.write_all(&request).unwrap();
+    }
+
+    fn request(&mut self, work: &Work) -> Vec<u8> {
+        self.last_id += 1;
+        [&work.start, format!("{}}}\n", self.last_id).as_bytes()].concat()
+    }
+
+    fn receive(&mut self, work: &Work) -> Instant {
+        loop {
+            self.line.clear();
+            assert!(
+                self.output.read_until(b'\n', &mut self.line).unwrap() > 0,
+                "the server closed its output"
+            );
+            let arrived = Instant::now();
+            if work.expected.find(&self.line).is_some() {
+                return arrived;
+            }
+            let line = String::from_utf8_lossy(&self.line);
+            assert!(line.contains(r#""method":"notifications/"#), "a wrong reply: {line:.400}");
+        }
+    }
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+pub fn peak_memory(pid: u32) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status"))
+        .expect("memory is read from Linux's /proc");
+    let kibibytes = status.lines().find_map(|line| {
+        line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok()
+    });
+    kibibytes.unwrap() * 1024.0
+}

@@ -1,0 +1,130 @@
+//! Sets up each host in a temporary folder, with the same plugins.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::driver::Driver;
+use crate::guests;
+
+pub struct Guests {
+    pub component: PathBuf,
+    pub extism: PathBuf,
+    pub sampler: PathBuf,
+}
+
+impl Guests {
+    pub fn build() -> Self {
+        Self {
+            component: guests::build("bench-component", "wasm32-wasip2"),
+            extism: guests::build("bench-extism", "wasm32-wasip1"),
+            sampler: guests::build("sampler", "wasm32-wasip2"),
+        }
+    }
+}
+
+/// Not the system's temporary folder, which may be in memory and make a sync free.
+pub fn folder() -> TempDir {
+    TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap()
+}
+
+pub struct Pegboard(pub TempDir);
+
+impl Pegboard {
+    /// With `copies` of the guest under the keys `p0`, `p1`, …, all compiled, and the host running.
+    pub fn with(guest: &Path, copies: usize) -> Self {
+        let board = Self(folder());
+        let entries = distinct_copies(guest, copies, board.0.path())
+            .map(|(key, path)| format!("[plugins.{key}]\nsource = {path:?}\n"));
+        fs::write(
+            board.0.path().join("pegboard.toml"),
+            format!("listen = \"127.0.0.1:0\"\n{}", entries.collect::<String>()),
+        )
+        .unwrap();
+        while board.status()["sources"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|it| it["state"] == "starting")
+        {}
+        board
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_pegboard"));
+        command.env("PEGBOARD_HOME", self.0.path()).args(args);
+        command
+    }
+
+    pub fn run(&self, args: &[&str]) -> Vec<u8> {
+        let output = self.command(args).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        output.stdout
+    }
+
+    pub fn client(&self) -> Driver {
+        Driver::start(self.command(&["stdio"]))
+    }
+
+    pub fn status(&self) -> Value {
+        serde_json::from_slice(&self.run(&["status", "--json"])).unwrap()
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.status()["pid"].as_u64().unwrap() as u32
+    }
+}
+
+impl Drop for Pegboard {
+    fn drop(&mut self) {
+        let _ = self.command(&["stop"]).output();
+    }
+}
+
+pub struct HyperMcp(TempDir);
+
+impl HyperMcp {
+    pub const NAME: &str = "hyper-mcp";
+
+    /// It is started once here, which fills its cache of compiled code.
+    pub fn with(guest: &Path, copies: usize) -> Self {
+        let peer = Self(folder());
+        let plugins = distinct_copies(guest, copies, peer.0.path())
+            .map(|(key, path)| (key, json!({"url": format!("file://{}", path.display())})));
+        fs::write(
+            peer.0.path().join("config.json"),
+            json!({"plugins": plugins.collect::<Value>()}).to_string(),
+        )
+        .unwrap();
+        peer.client().time(&crate::driver::Work::list("p0-echo"));
+        peer
+    }
+
+    pub fn client(&self) -> Driver {
+        let mut command = Command::new(
+            std::env::var_os("HYPER_MCP").expect("start the benchmark with tests/bench/run"),
+        );
+        command.env_clear().env("HOME", self.0.path()).env("RUST_LOG", "error");
+        command.arg("--config-file").arg(self.0.path().join("config.json"));
+        Driver::start(command)
+    }
+}
+
+/// Each ends in a custom section of its own name, so that no host can share code between them.
+fn distinct_copies(
+    guest: &Path,
+    copies: usize,
+    folder: &Path,
+) -> impl Iterator<Item = (String, PathBuf)> {
+    let bytes = fs::read(guest).unwrap();
+    (0..copies).map(move |number| {
+        let key = format!("p{number}");
+        let path = folder.join(&key).with_extension("wasm");
+        let length = key.len() as u8;
+        fs::write(&path, [&bytes, &[0, length + 1, length][..], key.as_bytes()].concat()).unwrap();
+        (key, path)
+    })
+}

@@ -1,0 +1,38 @@
+//! Times pegboard beside its peers, in one run. Start it with `tests/bench/run`.
+//!
+//! Arguments choose groups of rows; without any, all of them run.
+
+mod driver;
+#[path = "../support/guests.rs"]
+mod guests;
+mod hosts;
+mod http;
+mod plugins;
+mod report;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|it| it != "--bench").collect();
+    if wanted == [http::BARE_SERVER] {
+        return http::serve_bare_echo();
+    }
+    // Everything is built before anything is timed.
+    let guests = hosts::Guests::build();
+    let mut report = report::Report::start();
+    type Group = fn(&hosts::Guests, &mut report::Report);
+    let groups: [(&str, Group); 6] = [
+        ("calls", plugins::calls),
+        ("launch", plugins::launch),
+        ("many", plugins::many),
+        ("fairness", plugins::fairness),
+        ("text", plugins::text),
+        ("http", http::echo),
+    ];
+    for (_, group) in
+        groups.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name))
+    {
+        group(&guests, &mut report);
+    }
+    report.finish()
+}
