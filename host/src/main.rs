@@ -1,22 +1,10 @@
-//! One MCP endpoint for durable tasks and sandboxed plugins. `docs/architecture.md` has the map.
+//! The command line is a crate apart from the host. That keeps its code together in the
+//! executable, so that the `stdio` process which each client holds maps few pages.
 
 mod cli;
-mod config;
-mod gateway;
-mod git;
-mod home;
-mod host;
-mod operations;
-mod process;
-mod sources;
-mod terminal;
-mod tool;
-mod transport;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 fn main() -> std::process::ExitCode {
     cli::main()

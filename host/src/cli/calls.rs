@@ -13,9 +13,9 @@ use serde_json::json;
 
 use super::client::{self, Connection};
 use super::output;
-use crate::home::Home;
-use crate::tool::Arguments;
-use crate::transport::control::Request;
+use pegboard::Arguments;
+use pegboard::control::Request;
+use pegboard::home::Home;
 
 pub fn tools(home: &Home, json: bool) -> Result<()> {
     let ListToolsResult { tools, .. } = Client::connect(home)?.request("tools/list", "")?;
@@ -82,7 +82,7 @@ impl Client {
         let meta = json!({
             "io.modelcontextprotocol/protocolVersion": ProtocolVersion::V_2026_07_28,
             "io.modelcontextprotocol/clientCapabilities": {},
-            "io.modelcontextprotocol/clientInfo": {"name": "operator", "version": crate::VERSION},
+            "io.modelcontextprotocol/clientInfo": {"name": "operator", "version": pegboard::VERSION},
         });
         let request = format!(
             r#"{{"jsonrpc":"2.0","id":1,"method":"{method}","params":{{{params}"_meta":{meta}}}}}"#

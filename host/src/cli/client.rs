@@ -10,10 +10,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 
-use crate::git::Checkout;
-use crate::home::Home;
-use crate::process;
-use crate::transport::control::{Answer, Attach, Build, Line, Request};
+use pegboard::control::{Answer, Attach, Build, Line, Request};
+use pegboard::git::Checkout;
+use pegboard::home::Home;
+use pegboard::process;
 
 /// What a detached host reports when it serves. Anything else is why it does not.
 pub const READY: &str = "ready";

@@ -10,13 +10,13 @@ use pegboard_store::ListId;
 use super::client::{self, Found};
 use super::output::{remark, say};
 use super::status;
-use crate::config::edit::Editor;
-use crate::config::secrets::{self, Secrets};
-use crate::config::{Config, EntryKey, ListEntry, PluginEntry};
-use crate::git::Checkout;
-use crate::home::Home;
-use crate::sources::shipped;
-use crate::transport::control::Request;
+use pegboard::config::edit::Editor;
+use pegboard::config::secrets::{self, Secrets};
+use pegboard::config::{Config, EntryKey, ListEntry, PluginEntry};
+use pegboard::control::Request;
+use pegboard::git::Checkout;
+use pegboard::home::Home;
+use pegboard::shipped;
 
 pub fn check(home: &Home) -> Result<()> {
     let config = Config::read(home)?;
@@ -43,7 +43,7 @@ fn check_plugin(
     secrets: &mut Secrets,
 ) -> Result<()> {
     ensure!(!key.is_reserved(), "it is shadowed by the built-in server; choose another key");
-    if let Origin::File(path) = crate::host::locate(home, key, entry)? {
+    if let Origin::File(path) = pegboard::host::locate(home, key, entry)? {
         ensure!(path.is_file(), "{} is missing; correct `source`", path.display());
     }
     secrets.fill(&entry.config).map(drop)

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::output::{self, remark};
-use crate::home::Home;
+use pegboard::home::Home;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Client {

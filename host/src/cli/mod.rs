@@ -17,9 +17,9 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 use pegboard_store::ListId;
 
-use crate::config::{EntryKey, Listen};
-use crate::home::Home;
-use crate::terminal::inert;
+use pegboard::config::{EntryKey, Listen};
+use pegboard::home::Home;
+use pegboard::terminal::inert;
 
 #[derive(Parser)]
 #[command(name = "pegboard", version, about)]

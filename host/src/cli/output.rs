@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::terminal::{inert, inert_line};
+use pegboard::terminal::{inert, inert_line};
 
 #[derive(Debug, thiserror::Error)]
 #[error("stdout was closed")]

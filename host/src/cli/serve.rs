@@ -7,10 +7,10 @@ use anyhow::{Result, bail};
 
 use super::client::{self, Found, READY};
 use super::output::{remark, say};
-use crate::config::Listen;
-use crate::home::Home;
-use crate::host::{self, Launch};
-use crate::transport::control::{Answer, Request};
+use pegboard::config::Listen;
+use pegboard::control::{Answer, Request};
+use pegboard::home::Home;
+use pegboard::host::{self, Launch};
 
 pub fn foreground(home: Home, listen: Option<Listen>) -> Result<()> {
     let lock = match client::find(&home, &Request::Yield, &[])? {
@@ -25,7 +25,7 @@ pub fn foreground(home: Home, listen: Option<Listen>) -> Result<()> {
         let _ = say(format!(
             "pegboard {} is serving\n  HTTP    {}\n  key     in {}, sent as `Authorization: Bearer KEY`\n  \
              stdio   `pegboard connect claude|codex|cursor|vscode|gemini` shows how\n  config  {}",
-            crate::VERSION,
+            pegboard::VERSION,
             url.unwrap_or_default(),
             key.display(),
             config.display(),

@@ -5,9 +5,9 @@ use serde_json::json;
 
 use super::client::{self, Connection};
 use super::output::{self, remark, say};
-use crate::gateway::Kind;
-use crate::home::Home;
-use crate::transport::control::{Answer, Request, SourceStatus, Status};
+use pegboard::Kind;
+use pegboard::control::{Answer, Request, SourceStatus, Status};
+use pegboard::home::Home;
 
 pub fn show(home: &Home, json: bool) -> Result<()> {
     let status = of(client::ask(home, &Request::Status, &[])?)?;

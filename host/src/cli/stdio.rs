@@ -11,8 +11,8 @@ use rustix::fs::{FileType, fcntl_getfl, fcntl_setfl, fstat};
 
 use super::client;
 use super::output::remark;
-use crate::home::Home;
-use crate::transport::control::{Attach, FINISHED, Request};
+use pegboard::control::{Attach, FINISHED, Request};
+use pegboard::home::Home;
 
 #[derive(clap::Args)]
 pub struct Options {
