@@ -101,6 +101,12 @@ fn a_plugin_loads_when_its_folder_appears_and_again_after_a_clean() {
         wait_until(|| client.has_tool("s__echo"));
         fs::remove_dir_all(board.path("target")).unwrap();
     }
+    fs::create_dir_all(board.path("next/release")).unwrap();
+    fs::copy(&*SAMPLER, board.path("next/release/s.wasm")).unwrap();
+    for (from, to, expected) in [("next", "target", true), ("target", "next", false)] {
+        fs::rename(board.path(from), board.path(to)).unwrap();
+        wait_until(|| client.has_tool("s__echo") == expected);
+    }
 }
 
 #[test]
@@ -116,6 +122,7 @@ fn a_mistake_rejects_the_file_naming_the_line_and_the_fix() {
         ("[plugins.text]\n\ntimeout = 30", &["line 4", "\"30s\""]),
         ("[plugins.text]\nmemory = \"lots\"", &["line 3", "\"256MiB\""]),
         ("[plugins.text]\nisolate = \"calls\"", &["line 3", "did you mean `call`"]),
+        ("auth = \"canary\"", &["line 2", "`key` or `none`"]),
         ("[plugins.text]\nenabled = \"canary\"", &["line 3", "expected a boolean"]),
         ("[plugins.text]\nconfig = { token = \"canary }", &["line 3"]),
     ] {
@@ -188,7 +195,7 @@ fn secrets_reach_their_plugin_and_no_log() {
     let expected =
         json!({"token": format!("Bearer {secret}"), "more": ["from a file", "${kept}", 1]});
     wait_until(|| client.result("s__settings", json!({}))["structuredContent"] == expected);
-    fs::write(board.path("secrets.env"), "export TOKEN=canary2\r\n").unwrap();
+    fs::write(board.path("secrets.env"), "BROKEN=it's\r\nexport TOKEN=canary2\r\n").unwrap();
     wait_until(|| client.text("s__settings", json!({})).contains("Bearer canary2"));
     client.error("s__echo", json!({"canary": "canary"}));
     assert!(!board.log().contains("canary") && !board.status().to_string().contains("canary"));

@@ -178,3 +178,41 @@ fn a_newer_or_damaged_database_is_refused_and_loses_nothing() {
     fs::write(&path, whole).unwrap();
     assert_eq!(board.client().tasks("get_task", json!({"taskId": 1}))["title"], "precious");
 }
+
+#[test]
+fn damage_to_the_last_commit_before_a_crash_is_refused_not_rolled_back() {
+    let board = Pegboard::new();
+    board.client().tasks("add_task", json!({"title": "precious"}));
+    board.kill();
+    wait_until(|| !board.has_host());
+    let path = board.path("data/pegboard.redb");
+    let mut bytes = fs::read(&path).unwrap();
+    memchr::memmem::find_iter(&bytes.clone(), b"precious").for_each(|at| bytes[at] ^= 1);
+    fs::write(&path, bytes).unwrap();
+
+    assert_mentions(&board.fail(&["status"]), &["damaged"]);
+}
+
+#[test]
+fn slow_calls_to_one_plugin_hold_up_no_other_and_can_all_be_cancelled() {
+    let board = Pegboard::with_sampler("timeout = \"1h\"");
+    let mut client = board.client();
+    let slow: Vec<_> =
+        (0..300).map(|_| client.send_call("s__edition", json!({"millis": 3_000_000}))).collect();
+
+    assert_eq!(client.text("text__encode", json!({"text": "a"})), "YQ==");
+    slow.into_iter().for_each(|id| client.cancel(id));
+    assert_eq!(client.text("s__count", json!({})), "1");
+}
+
+#[test]
+fn a_load_that_fails_through_no_fault_of_the_plugin_is_tried_again() {
+    let board = Pegboard::with(&(entry("h", &HANDMADE) + "[plugins.text]\nenabled = false"));
+    fs::remove_file(board.path("cache")).unwrap();
+    fs::write(board.path("cache"), "in the way").unwrap();
+    assert_mentions(board.plugin("h")["error"].as_str().unwrap(), &["could not prepare"]);
+
+    fs::remove_file(board.path("cache")).unwrap();
+
+    wait_until(|| board.plugin("h")["state"] == "ready");
+}

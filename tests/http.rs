@@ -37,6 +37,9 @@ fn a_replaced_key_file_locks_the_old_key_out() {
 
     wait_until(|| status_of(&old) == 401);
     assert_eq!(status_of(&board.web()), 200);
+
+    std::fs::write(board.path("key"), "").unwrap();
+    assert_eq!((board.web().key, status_of(&board.web())), (String::new(), 401));
 }
 
 #[test]
@@ -135,7 +138,12 @@ fn stateless_headers_must_agree_with_the_body() {
         }
     }
     assert_eq!(outcome(&web, "tools/call", json!({"name": "text__encode"})), (400, Some(-32602)));
-    assert_eq!(outcome(&web.with("mcp-method", "ping"), "ping", params), (404, Some(-32601)));
+    for removed in ["ping", "initialize"] {
+        assert_eq!(
+            outcome(&web.with("mcp-method", removed), removed, params.clone()),
+            (404, Some(-32601))
+        );
+    }
     assert_eq!(
         outcome(&web.with("mcp-protocol-version", "1999-01-01"), "tools/list", json!({})),
         (400, Some(-32022))

@@ -99,7 +99,7 @@ fn a_warm_instance_serves_only_its_own_caller() {
 #[test]
 fn more_calls_than_instances_all_get_their_turn() {
     let board = Pegboard::with_sampler("");
-    let mut clients: Vec<_> = (0..6).map(|_| board.client()).collect();
+    let mut clients: Vec<_> = (0..10).map(|_| board.client()).collect();
 
     let sent: Vec<Vec<_>> = (clients.iter_mut())
         .map(|client| {

@@ -234,3 +234,32 @@ fn one_source_can_be_served_under_its_own_names() {
         assert_mentions(&board.fail(&["stdio", option, "nothing"]), &[cause]);
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn calls_whose_replies_nobody_reads_do_not_all_run() {
+    let board = Pegboard::with_sampler("");
+    let (mut deaf, host) = (board.client(), board.pid());
+    deaf.tools();
+    for _ in 0..600 {
+        deaf.send_call("s__large", json!({"bytes": 4 << 20}));
+    }
+    wait_until(|| is_at_rest(host));
+
+    let status = fs::read_to_string(format!("/proc/{host}/status")).unwrap();
+    let peak =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+    assert!(peak.unwrap().parse::<u64>().unwrap() < 1 << 20, "{peak:?} KiB for 2.4 GiB of replies");
+}
+
+#[test]
+fn a_client_that_gave_up_on_its_first_list_hears_when_there_is_more() {
+    let board = Pegboard::unused();
+    let mut client = board.client();
+
+    let list = client.send("tools/list", json!({}));
+    client.cancel(list);
+
+    client.notification("tools/list_changed");
+    assert!(client.has_tool("text__hash"));
+}

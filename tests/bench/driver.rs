@@ -124,10 +124,19 @@ impl Drop for Driver {
 }
 
 pub fn peak_memory(pid: u32) -> f64 {
+    memory(pid, "VmHWM:")
+}
+
+/// Without the pages of files, which processes share.
+pub fn own_memory(pid: u32) -> f64 {
+    memory(pid, "RssAnon:")
+}
+
+fn memory(pid: u32, field: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status"))
         .expect("memory is read from Linux's /proc");
-    let kibibytes = status.lines().find_map(|line| {
-        line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok()
-    });
+    let kibibytes = status
+        .lines()
+        .find_map(|line| line.strip_prefix(field)?.split_whitespace().next()?.parse::<f64>().ok());
     kibibytes.unwrap() * 1024.0
 }

@@ -3,12 +3,20 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::driver::Driver;
 use crate::guests;
+
+/// A copy, as the peer's is. How much of a file a process maps depends on how the file was written.
+static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join("pegboard");
+    fs::copy(env!("CARGO_BIN_EXE_pegboard"), &path).unwrap();
+    path
+});
 
 pub struct Guests {
     pub component: PathBuf,
@@ -54,7 +62,7 @@ impl Pegboard {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_pegboard"));
+        let mut command = Command::new(&*INSTALLED);
         command.env("PEGBOARD_HOME", self.0.path()).args(args);
         command
     }

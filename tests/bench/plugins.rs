@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::driver::{Driver, Work, peak_memory};
+use crate::driver::{Driver, Work, own_memory, peak_memory};
 use crate::hosts::{Guests, HyperMcp, Pegboard};
 use crate::report::Target::{self, ShareAtMost, TimesBetter};
 use crate::report::{Report, Unit};
@@ -52,6 +52,15 @@ pub fn calls(guests: &Guests, report: &mut Report) {
         ShareAtMost(0.15),
         peak_memory(ours.pid()),
         their_memory,
+    );
+
+    let their_own = (HyperMcp::NAME, own_memory(theirs.pid()));
+    report.row(
+        "Unshared memory of each `stdio`",
+        Unit::Bytes,
+        Target::None,
+        own_memory(ours.pid()),
+        their_own,
     );
 
     let their_rate = (HyperMcp::NAME, || theirs.rate(&their_echo, 5000, 16));

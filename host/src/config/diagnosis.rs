@@ -20,7 +20,9 @@ fn with_nearest(message: &str) -> Option<String> {
     let names = valid.split('`').skip(1).step_by(2);
     let nearest =
         names.min_by_key(|name| strsim::damerau_levenshtein(name, &given.to_lowercase()))?;
-    Some(format!("unknown {unknown}`; did you mean `{nearest}`? Expected {valid}"))
+    let what =
+        if unknown.starts_with("field") { format!("field `{given}`") } else { "value".to_owned() };
+    Some(format!("unknown {what}; did you mean `{nearest}`? Expected {valid}"))
 }
 
 fn without_value(message: &str) -> Option<String> {

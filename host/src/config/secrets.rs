@@ -101,20 +101,10 @@ pub fn set(home: &Home, name: &str, value: &str) -> Result<()> {
         value.replace('\\', "\\\\").replace('"', "\\\"").replace('$', "\\$").replace('\n', "\\n");
     let kept: String =
         old.lines().filter(|line| !sets_name(line)).flat_map(|line| [line, "\n"]).collect();
-    let new = format!("{kept}{name}=\"{quoted}\"\n");
-
-    let mut expected = parse(&old);
-    expected.insert(name.to_owned(), value.to_owned());
-    let path = home.secrets();
-    ensure!(
-        parse(&new) == expected,
-        "setting {name} would disturb other entries of {}; edit it by hand",
-        path.display()
-    );
-    replace_file(&path, &new)
+    replace_file(&home.secrets(), &format!("{kept}{name}=\"{quoted}\"\n"))
 }
 
-/// A line that cannot be read loses only its own secret, which is then reported as not set.
+/// Each line is read alone, so a bad one loses only its own secret, which then counts as not set.
 fn parse(text: &str) -> BTreeMap<String, String> {
-    dotenvy::from_read_iter(text.as_bytes()).flatten().collect()
+    text.lines().flat_map(|line| dotenvy::from_read_iter(line.as_bytes())).flatten().collect()
 }

@@ -45,23 +45,28 @@ impl PathWatcher {
     }
 
     /// Replaces what is watched. One folder that cannot be watched does not stop the others.
-    pub fn follow(&mut self, paths: &[PathBuf]) -> notify::Result<()> {
+    pub fn follow(&mut self, paths: &[PathBuf], home: &Path) -> notify::Result<()> {
         let mut names = HashSet::new();
         for path in paths {
             resolve(path, &mut names, &mut 0);
         }
-        let folders: HashSet<_> =
+        let mut folders: HashSet<_> =
             names.iter().filter_map(|name| name.parent()).map(Path::to_owned).collect();
+        // Renaming a folder further up replaces a file just as well. Those around the home are
+        // left out: they stay where they are, and are busy with other programs' files.
+        let above =
+            folders.iter().flat_map(|folder| folder.ancestors()).filter(|it| !home.starts_with(it));
+        folders.extend(above.map(Path::to_owned).collect::<Vec<_>>());
         *self.names.lock() = &names | &folders;
         for gone in self.folders.difference(&folders) {
             let _ = self.watcher.unwatch(gone);
         }
         self.folders = folders;
         // Also those watched before, since a folder may have been replaced under its name.
-        let outcomes: Vec<_> = self
-            .folders
-            .iter()
-            .map(|it| self.watcher.watch(it, RecursiveMode::NonRecursive))
+        let outcomes: Vec<_> = (self.folders.iter())
+            // A folder far up may be closed to listing, and is unlikely to move.
+            .filter(|folder| folder.read_dir().is_ok())
+            .map(|folder| self.watcher.watch(folder, RecursiveMode::NonRecursive))
             .collect();
         outcomes.into_iter().collect()
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
@@ -18,6 +19,9 @@ use crate::gateway::{Entry, Kind, State};
 use crate::home::Home;
 use crate::sources::plugin::PluginSource;
 use crate::sources::shipped;
+
+/// The pauses before further tries, when the machine was at fault.
+const RETRY_SECONDS: [u64; 6] = [1, 4, 15, 60, 600, 3600];
 
 #[derive(Default)]
 pub struct Plugins(Mutex<BTreeMap<EntryKey, Slot>>);
@@ -91,21 +95,36 @@ impl Host {
     }
 
     async fn load(self: Arc<Self>, key: EntryKey, origin: Origin, settings: Settings) {
-        let state = match (
-            PluginSource::load(self.sandbox.clone(), key.clone(), origin.clone(), settings).await,
-            origin,
-        ) {
-            (Ok(source), _) => {
-                tracing::info!("plugin `{key}` is ready");
-                State::Ready(Arc::new(source))
-            }
-            (Err(error), Origin::File(path)) => {
-                failed(&key, format!("{}: {error}", path.display()))
-            }
-            (Err(error), Origin::Embedded { .. }) => failed(&key, error.to_string()),
+        let file = if let Origin::File(path) = &origin {
+            format!("{}: ", path.display())
+        } else {
+            String::new()
         };
+        for pause in RETRY_SECONDS.map(Some).into_iter().chain([None]) {
+            match PluginSource::load(
+                self.sandbox.clone(),
+                key.clone(),
+                origin.clone(),
+                settings.clone(),
+            )
+            .await
+            {
+                Ok(source) => {
+                    tracing::info!("plugin `{key}` is ready");
+                    return self.set_state(&key, State::Ready(Arc::new(source)));
+                }
+                Err(error) => {
+                    self.set_state(&key, failed(&key, format!("{file}{error}")));
+                    let Some(pause) = pause.filter(|_| error.may_pass()) else { return };
+                    tokio::time::sleep(Duration::from_secs(pause)).await;
+                }
+            }
+        }
+    }
+
+    fn set_state(&self, key: &EntryKey, state: State) {
         let mut slots = self.plugins.0.lock();
-        if let Some(slot) = slots.get_mut(&key) {
+        if let Some(slot) = slots.get_mut(key) {
             slot.state = state;
         }
         self.publish(&slots);

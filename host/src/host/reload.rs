@@ -97,11 +97,12 @@ impl Host {
                 return note(&mut self.live.lock().await.watch_problem, Err(error), UNWATCHED);
             }
         };
+        let home = self.home.dir().canonicalize().unwrap_or_default();
         loop {
             // Files are read after they are watched, so no change falls in between.
             let watched = {
                 let mut live = self.live.lock().await;
-                let following = watcher.follow(&live.inputs);
+                let following = watcher.follow(&live.inputs, &home);
                 note(&mut live.watch_problem, following, UNWATCHED);
                 live.inputs.clone()
             };

@@ -24,7 +24,7 @@ pub struct PluginSource {
     tools: Vec<ToolSpec>,
     /// For each of `tools`, its position in the plugin's description.
     positions: Vec<usize>,
-    withheld: Vec<String>,
+    warnings: Vec<String>,
 }
 
 impl PluginSource {
@@ -35,7 +35,7 @@ impl PluginSource {
         settings: Settings,
     ) -> Result<Self, LoadError> {
         let code = sandbox.load(&origin).await?;
-        let (mut tools, mut positions, mut withheld, mut names) =
+        let (mut tools, mut positions, mut warnings, mut names) =
             (Vec::new(), Vec::new(), Vec::new(), HashSet::new());
         for (position, tool) in code.description().tools.iter().enumerate() {
             let spec = if names.insert(&tool.name) {
@@ -45,10 +45,13 @@ impl PluginSource {
             };
             match spec {
                 Ok(spec) => {
+                    if spec.has_type_list {
+                        warnings.push(format!("tool `{}` has a list of types in its schema, which some clients reject", tool.name));
+                    }
                     tools.push(spec);
                     positions.push(position);
                 }
-                Err(why) => withheld.push(format!("tool `{:.128}` is left out: {why}", tool.name)),
+                Err(why) => warnings.push(format!("tool `{:.128}` is left out: {why}", tool.name)),
             }
         }
         Ok(Self {
@@ -56,7 +59,7 @@ impl PluginSource {
             plugin: Plugin::new(sandbox, origin, code, settings),
             tools,
             positions,
-            withheld,
+            warnings,
         })
     }
 
@@ -106,7 +109,7 @@ impl Source for PluginSource {
     }
 
     fn warning(&self) -> Option<String> {
-        (!self.withheld.is_empty()).then(|| self.withheld.join("; "))
+        (!self.warnings.is_empty()).then(|| self.warnings.join("; "))
     }
 }
 

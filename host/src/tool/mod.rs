@@ -21,6 +21,8 @@ use shape::Shape;
 /// A tool as it is listed, with its schemas compiled for checking calls.
 pub struct ToolSpec {
     pub listed: Tool,
+    /// Some clients reject an argument that may have several types.
+    pub has_type_list: bool,
     input: Shape,
     output: Option<Shape>,
 }
@@ -28,15 +30,17 @@ pub struct ToolSpec {
 impl ToolSpec {
     /// Fails, with the reason, for a schema that clients would reject along with the whole list.
     pub fn new(mut tool: Tool) -> Result<Self, String> {
-        let prepare = |schema: &mut Arc<JsonObject>| {
-            let inlined = schema::inline(Arc::unwrap_or_clone(std::mem::take(schema)))?;
+        let prepare = |schema: &mut Arc<JsonObject>, is_input| {
+            let mut inlined = schema::inline(Arc::unwrap_or_clone(std::mem::take(schema)))?;
             let shape = Shape::of_object(&inlined);
-            *schema = Arc::new(schema::for_clients(inlined));
-            Ok::<_, String>(shape)
+            let has_type_list = schema::tidy(&mut inlined, is_input);
+            *schema = Arc::new(inlined);
+            Ok::<_, String>((shape, has_type_list))
         };
-        let input = prepare(&mut tool.input_schema)?;
-        let output = tool.output_schema.as_mut().map(prepare).transpose()?;
-        Ok(Self { listed: tool, input, output })
+        let (input, has_type_list) = prepare(&mut tool.input_schema, true)?;
+        let output =
+            tool.output_schema.as_mut().map(|schema| prepare(schema, false)).transpose()?;
+        Ok(Self { listed: tool, has_type_list, input, output: output.map(|(shape, _)| shape) })
     }
 
     /// Converts values sent in their string form, and refuses what the schema does not accept.

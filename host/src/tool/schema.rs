@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 /// Marks a string that may also be sent as an integer. Clients are told only of the string.
 pub const ALSO_INTEGER: &str = "x-also-integer";
 
+pub const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
+
 const MAX_SUBSCHEMAS: usize = 10_000;
 const MAX_DEPTH: usize = 64;
 const DEFINITIONS: [&str; 2] = ["$defs", "definitions"];
@@ -32,9 +34,7 @@ pub fn inline(mut schema: JsonObject) -> Result<JsonObject, String> {
     if *schema.entry("type").or_insert("object".into()) != "object" {
         return Err("its schema must have the type `object`".to_owned());
     }
-    if !schema.entry("properties").or_insert(json!({})).is_object() {
-        return Err("`properties` in its schema must be an object".to_owned());
-    }
+    schema.entry("properties").or_insert(json!({}));
     Ok(schema)
 }
 
@@ -55,6 +55,7 @@ impl Inliner<'_> {
             ));
         }
         self.budget -= 1;
+        check_keywords(schema)?;
         subschemas(schema).into_iter().try_for_each(|child| self.visit(child, depth + 1))?;
         let Some(reference) = schema.get("$ref").and_then(Value::as_str).map(str::to_owned) else {
             return Ok(());
@@ -77,13 +78,24 @@ impl Inliner<'_> {
     }
 }
 
-/// Drops what clients choke on and calls do not depend on.
-pub fn for_clients(mut schema: JsonObject) -> JsonObject {
-    tidy(&mut schema);
-    schema
+/// Clients check these, and throw away the whole list over one that is malformed.
+fn check_keywords(schema: &JsonObject) -> Result<(), String> {
+    let is_schema = |value: &Value| value.is_object() || value.is_boolean();
+    let is_type = |value: &Value| TYPES.iter().any(|name| value == name);
+    let malformed = schema.iter().find(|(keyword, value)| match keyword.as_str() {
+        "properties" => !value.as_object().is_some_and(|named| named.values().all(is_schema)),
+        "required" => !value.as_array().is_some_and(|names| names.iter().all(Value::is_string)),
+        "type" => !value.as_array().map_or(is_type(value), |types| types.iter().all(is_type)),
+        "enum" | "anyOf" | "oneOf" | "allOf" => !value.is_array(),
+        _ => false,
+    });
+    malformed.map_or(Ok(()), |(keyword, _)| {
+        Err(format!("`{keyword}` in its schema is not valid JSON Schema"))
+    })
 }
 
-fn tidy(schema: &mut JsonObject) {
+/// Drops what clients choke on and calls do not depend on. Says whether a list of types is left.
+pub fn tidy(schema: &mut JsonObject, is_input: bool) -> bool {
     schema.retain(|keyword, value| match keyword.as_str() {
         // `x-mcp-header` would oblige HTTP clients to copy arguments into headers.
         "$schema" | "x-mcp-header" | ALSO_INTEGER => false,
@@ -97,22 +109,26 @@ fn tidy(schema: &mut JsonObject) {
     for (name, property) in
         schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten()
     {
-        if *property == true {
-            *property = json!({});
+        if let Value::Bool(allowed) = *property {
+            *property = if allowed { json!({}) } else { json!({"not": {}}) };
         }
         if let Some(property) =
-            property.as_object_mut().filter(|_| !required.iter().any(|it| it == name))
+            property.as_object_mut().filter(|_| is_input && !required.iter().any(|it| it == name))
         {
             drop_null(property);
         }
     }
-    if schema.get("type").is_some_and(|kind| kind == "array") {
+    let types = schema.get("type").unwrap_or(&Value::Null);
+    let has_list = types.is_array();
+    if types == "array"
+        || types.as_array().is_some_and(|types| types.iter().any(|it| it == "array"))
+    {
         let items = schema.entry("items").or_insert(json!({}));
         if *items == true {
             *items = json!({});
         }
     }
-    subschemas(schema).into_iter().for_each(tidy);
+    subschemas(schema).into_iter().fold(has_list, |found, child| tidy(child, is_input) | found)
 }
 
 /// An optional property can be left out instead, which spares clients a list of types.

@@ -7,10 +7,10 @@ use rmcp::model::JsonObject;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::schema::TYPES;
 use super::{ALSO_INTEGER, Argument, Arguments, Nesting};
 
 const MAX_DEPTH: usize = 64;
-const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
 
 #[derive(Default)]
 pub struct Shape {

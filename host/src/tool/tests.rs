@@ -111,3 +111,33 @@ fn references_that_multiply_are_refused() {
     let error = spec(json!({"$defs": doubling.collect::<Value>(), "$ref": "#/$defs/0"})).err();
     assert!(error.unwrap().contains("more than 10000 parts"));
 }
+
+#[test]
+fn a_schema_that_would_break_a_clients_whole_list_is_repaired_or_refused() {
+    assert_eq!(listed(json!({"properties": {"a": false}}))["properties"]["a"], json!({"not": {}}));
+    for malformed in [
+        json!({"required": true}),
+        json!({"properties": {"a": 1}}),
+        json!({"properties": {"a": {"type": "int"}}}),
+    ] {
+        assert!(spec(malformed).err().unwrap().contains("not valid JSON Schema"));
+    }
+}
+
+#[test]
+fn a_list_of_types_that_must_stay_is_flagged_and_an_output_keeps_its_null() {
+    let nullable =
+        json!({"type": "object", "properties": {"a": {"type": ["array", "null"], "items": {}}}});
+    let required =
+        spec(json!({"properties": {"a": {"type": ["array", "null"]}}, "required": ["a"]})).unwrap();
+    assert!(
+        required.has_type_list
+            && required.listed.input_schema["properties"] == nullable["properties"]
+    );
+
+    let schema = Arc::new(schema_object(nullable).unwrap());
+    let tool =
+        ToolSpec::new(Tool::new("t", "d", schema.clone()).with_raw_output_schema(schema.clone()))
+            .unwrap();
+    assert!(!tool.has_type_list && tool.listed.output_schema == Some(schema));
+}

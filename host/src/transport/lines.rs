@@ -48,7 +48,8 @@ impl Lines {
         self.buffer.extend_from_slice(b"\n");
     }
 
-    pub fn next(&mut self) -> Option<Message> {
+    /// With the length of its line.
+    pub fn next(&mut self) -> Option<(Message, usize)> {
         let end = memchr::memchr(b'\n', &self.buffer[self.scanned..]).map(|at| self.scanned + at);
         let line = &self.buffer[..end.unwrap_or(self.buffer.len())];
         if line.len() > MAX_MESSAGE || self.skipping.is_some() {
@@ -62,8 +63,9 @@ impl Lines {
         let message = end.map(|_| {
             self.skipping.take().map_or_else(|| mcp::parse(line), |it| mcp::too_large(&it.outline))
         });
-        self.buffer.advance(end.map_or(line.len(), |end| end + 1));
+        let length = line.len();
+        self.buffer.advance(end.map_or(length, |end| end + 1));
         self.scanned = 0;
-        message
+        message.map(|message| (message, length))
     }
 }

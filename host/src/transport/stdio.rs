@@ -1,5 +1,6 @@
 //! Serves MCP on the descriptors that a `pegboard stdio` handed over.
 
+use std::collections::HashMap;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::pin::pin;
@@ -11,15 +12,16 @@ use futures_util::StreamExt;
 use futures_util::stream::{BoxStream, SelectAll};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe;
-use tokio::task::JoinSet;
+use tokio::task::{self, JoinError, JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use super::lines::Lines;
 use super::mcp::{Reply, Response, Session};
 
-/// Past either of these the client's input is left unread, so it stalls only itself. They are
+/// Past any of these the client's input is left unread, so it stalls only itself. They are
 /// generous, because some clients write many requests before they read any reply.
-const MAX_IN_FLIGHT: usize = 256;
+const MAX_IN_FLIGHT: usize = 1024;
+const MAX_BYTES_IN_FLIGHT: usize = 64 << 20;
 const MAX_UNSENT: usize = 64 << 20;
 /// How long a connection works through waiting requests before others get a turn.
 const TURN: Duration = Duration::from_millis(1);
@@ -30,6 +32,9 @@ struct Connection {
     lines: Lines,
     unsent: BytesMut,
     calls: JoinSet<Option<Reply>>,
+    /// Of the requests behind `calls`, each and together.
+    lengths: HashMap<task::Id, usize>,
+    bytes_in_flight: usize,
     streams: SelectAll<BoxStream<'static, Vec<u8>>>,
     notified: bool,
 }
@@ -46,8 +51,17 @@ pub async fn serve(
     // These use plain reads and writes, so they serve the sockets that Node.js passes as well.
     let mut input = pipe::Receiver::from_owned_fd_unchecked(input)?;
     let mut output = pipe::Sender::from_owned_fd_unchecked(output)?;
-    let (lines, unsent, calls, streams) = Default::default();
-    let mut it = Connection { session, lines, unsent, calls, streams, notified: false };
+    let (lines, unsent, calls, lengths, streams) = Default::default();
+    let mut it = Connection {
+        session,
+        lines,
+        unsent,
+        calls,
+        lengths,
+        bytes_in_flight: 0,
+        streams,
+        notified: false,
+    };
 
     let mut stopped = pin!(stopping.cancelled());
     let (mut reading, mut widened, mut worked) = (true, false, Duration::ZERO);
@@ -59,6 +73,7 @@ pub async fn serve(
             widen(&output);
         }
         it.write_what_fits(&output)?;
+        it.session.caller().tenant.set_paused(it.unsent.len() >= MAX_UNSENT);
         if worked > TURN {
             worked = Duration::ZERO;
             tokio::task::yield_now().await;
@@ -74,7 +89,7 @@ pub async fn serve(
         tokio::select! {
             biased;
             written = output.write(&it.unsent), if !it.unsent.is_empty() => it.unsent.advance(written?),
-            Some(finished) = it.calls.join_next() => it.collect(finished),
+            Some(finished) = it.calls.join_next_with_id() => it.collect(finished),
             message = it.streams.next(), if may_notify && !it.streams.is_empty() => it.send(message),
             () = &mut stopped, if reading => reading = false,
             read = input.read_buf(it.lines.space()), if reading && has_room => {
@@ -89,18 +104,23 @@ pub async fn serve(
 
 impl Connection {
     fn has_room(&self) -> bool {
-        self.calls.len() + self.streams.len() < MAX_IN_FLIGHT && self.unsent.len() < MAX_UNSENT
+        self.calls.len() + self.streams.len() < MAX_IN_FLIGHT
+            && self.bytes_in_flight < MAX_BYTES_IN_FLIGHT
+            && self.unsent.len() < MAX_UNSENT
     }
 
     fn handle_waiting_lines(&mut self) -> Duration {
         let began = Instant::now();
         while self.has_room()
-            && let Some(message) = self.lines.next()
+            && let Some((message, length)) = self.lines.next()
         {
             match self.session.handle(message) {
                 Response::Nothing => {}
                 Response::Now(reply) => self.send(Some(reply.json)),
-                Response::Later(reply) => drop(self.calls.spawn(reply)),
+                Response::Later(reply) => {
+                    self.lengths.insert(self.calls.spawn(reply).id(), length);
+                    self.bytes_in_flight += length;
+                }
                 Response::Stream(messages) => self.streams.push(messages),
             }
             if !self.notified && self.session.is_initialized() {
@@ -115,11 +135,13 @@ impl Connection {
     }
 
     /// Takes every finished call, so that a group commit's replies leave in one write.
-    fn collect(&mut self, first: Result<Option<Reply>, tokio::task::JoinError>) {
+    fn collect(&mut self, first: Result<(task::Id, Option<Reply>), JoinError>) {
         let mut finished = Some(first);
         while let Some(call) = finished {
-            self.send(call.ok().flatten().map(|reply| reply.json));
-            finished = self.calls.try_join_next();
+            let (id, reply) = call.unwrap_or_else(|panic| (panic.id(), None));
+            self.bytes_in_flight -= self.lengths.remove(&id).unwrap_or_default();
+            self.send(reply.map(|reply| reply.json));
+            finished = self.calls.try_join_next_with_id();
         }
     }
 

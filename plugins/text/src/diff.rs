@@ -14,12 +14,24 @@ fn diff(
     #[default(3)]
     context: u16,
 ) -> String {
-    // Lines end at `\n` alone, as they do for `patch`; the library's own split also ends one at `\r`.
+    // Lines end at `\n` alone, as they do for `patch`. The library also ends one at `\r`, both when
+    // it splits and when it prints.
     let old: Vec<&str> = old.split_inclusive('\n').collect();
     let new: Vec<&str> = new.split_inclusive('\n').collect();
-    let changes =
-        TextDiff::configure().timeout(SEARCH_TIME).newline_terminated(true).diff_slices(&old, &new);
-    changes.unified_diff().context_radius(context.into()).header("old", "new").to_string()
+    let changes = TextDiff::configure().timeout(SEARCH_TIME).diff_slices(&old, &new);
+    let mut hunks = String::new();
+    for hunk in changes.unified_diff().context_radius(context.into()).iter_hunks() {
+        hunks += &format!("{}\n", hunk.header());
+        for change in hunk.iter_changes() {
+            let end = if change.value().ends_with('\n') {
+                ""
+            } else {
+                "\n\\ No newline at end of file\n"
+            };
+            hunks.extend([&change.tag().to_string(), change.value(), end]);
+        }
+    }
+    if hunks.is_empty() { hunks } else { format!("--- old\n+++ new\n{hunks}") }
 }
 
 #[cfg(test)]
@@ -42,5 +54,6 @@ mod tests {
     #[test]
     fn a_missing_last_line_end_is_a_change() {
         assert!(diff("a\n", "a", 3).ends_with("-a\n+a\n\\ No newline at end of file\n"));
+        assert_eq!(diff("a\r", "b\r", 3).matches("\r\n\\ No newline").count(), 2);
     }
 }

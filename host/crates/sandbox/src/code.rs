@@ -105,6 +105,8 @@ impl Sandbox {
         let (sandbox, path) = (self.clone(), draft.path().to_owned());
         let linked = blocking(move || {
             let component = cache::map_code(&sandbox.runtime.engine, &path);
+            // Someone may have cleared the cache meanwhile, which is no fault of the plugin.
+            path.metadata()?;
             sandbox
                 .runtime
                 .link(&component.map_err(|error| LoadError::Incompatible(format!("{error:#}")))?)
@@ -113,7 +115,8 @@ impl Sandbox {
         let description = self.describe(linked.clone()).await?;
 
         let (sandbox, cached) = (self.clone(), description.clone());
-        blocking(move || Ok(sandbox.cache.insert(digest, draft, cached)?)).await?;
+        // Without the cache, the plugin works and the next start is slower.
+        let _ = blocking(move || Ok(sandbox.cache.insert(digest, draft, cached)?)).await;
         Ok((linked, description))
     }
 

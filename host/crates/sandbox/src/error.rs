@@ -47,6 +47,13 @@ pub enum LoadError {
     Host(#[from] std::io::Error),
 }
 
+impl LoadError {
+    /// Whether the same file may load at another try.
+    pub fn may_pass(&self) -> bool {
+        matches!(self, Self::Host(_) | Self::Compiler(_))
+    }
+}
+
 /// Why a call gave no result. Each reads on from "the plugin".
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {

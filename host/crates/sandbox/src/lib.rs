@@ -15,6 +15,7 @@ mod output;
 mod plugin;
 mod pool;
 mod scheduler;
+mod tenant;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -27,7 +28,7 @@ pub use compiler::{Compiler, compile_from_stdin};
 pub use contract::{Argument, Content, Description, Hints, Media, Tool, Value};
 pub use error::{Fault, LoadError};
 pub use plugin::{Plugin, Settings};
-pub use pool::Tenant;
+pub use tenant::Tenant;
 
 use cache::Cache;
 use engine::Runtime;

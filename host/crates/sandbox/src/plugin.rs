@@ -52,7 +52,7 @@ impl Plugin {
         arguments: Vec<Argument>,
     ) -> Result<Result<Vec<Content>, String>, Fault> {
         let Sandbox { pool, scheduler, .. } = &*self.sandbox;
-        let _admitted = tenant.calls.acquire().await;
+        let _admitted = tenant.admit(self.id).await;
         let owner = Owner { plugin: self.id, tenant: tenant.id };
         let start = match pool.take(owner) {
             Some(instance) => Ok(instance),

@@ -11,8 +11,6 @@ use crate::instance::Instance;
 
 /// Further calls queue.
 pub const MAX_INSTANCES: usize = 256;
-/// So that one caller cannot take every instance.
-const MAX_CALLS_PER_TENANT: usize = 64;
 const MAX_IDLE_BYTES: u64 = 512 << 20;
 
 pub struct Pool {
@@ -96,24 +94,5 @@ impl<'a> Waiting<'a> {
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Ordering::Relaxed);
-    }
-}
-
-/// A caller, as far as instances go. Dropping it drops its warm instances.
-pub struct Tenant {
-    pub(crate) id: u64,
-    pub(crate) calls: Semaphore,
-    pool: Arc<Pool>,
-}
-
-impl Tenant {
-    pub(crate) fn new(pool: Arc<Pool>) -> Self {
-        Self { id: pool.new_id(), calls: Semaphore::new(MAX_CALLS_PER_TENANT), pool }
-    }
-}
-
-impl Drop for Tenant {
-    fn drop(&mut self) {
-        self.pool.discard(|owner| owner.tenant == self.id);
     }
 }

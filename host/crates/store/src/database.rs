@@ -121,11 +121,14 @@ pub fn initialize(database: &redb::Database) -> Result<(), Error> {
 }
 
 fn commit(
-    transaction: redb::WriteTransaction,
+    mut transaction: redb::WriteTransaction,
     work: impl FnOnce(&mut Writing) -> Result<bool, Error>,
 ) -> Result<(), Error> {
     let changed = work(&mut Tables::open(&&transaction)?)?;
     if changed {
+        // With one phase, damage to the last commit looks like a crash in the middle of it, and
+        // redb would silently roll back writes that were acknowledged.
+        transaction.set_two_phase_commit(true);
         transaction.commit()?;
     }
     Ok(())

@@ -28,15 +28,14 @@ impl Guard {
     pub fn configure(&self, home: &Home, auth: Auth) -> Result<()> {
         let mut admission = self.0.write();
         *admission = Admission::Nobody;
-        let mut key = read_text(&home.key())?;
-        if key.trim().is_empty() {
-            key = format!("pb_{}\n", random_token()?);
-            replace_file(&home.key(), &key)?;
+        if !home.key().exists() {
+            replace_file(&home.key(), &format!("pb_{}\n", random_token()?))?;
         }
-        *admission = if auth == Auth::None {
-            Admission::Anyone
-        } else {
-            Admission::Key(blake3::hash(key.trim().as_bytes()))
+        *admission = match (auth, read_text(&home.key())?.trim()) {
+            (Auth::None, _) => Admission::Anyone,
+            // The operator may be about to write it.
+            (_, "") => Admission::Nobody,
+            (_, key) => Admission::Key(blake3::hash(key.as_bytes())),
         };
         Ok(())
     }

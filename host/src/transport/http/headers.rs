@@ -13,7 +13,7 @@ use crate::transport::mcp::{Request, Session};
 pub fn check(headers: &HeaderMap, request: &Request) -> Result<bool, ErrorData> {
     let declared = sole(headers, "mcp-protocol-version")?;
     let own = request.own_version().map(ProtocolVersion::as_str);
-    if request.method == "initialize" {
+    if request.method == "initialize" && own.is_none() {
         return Ok(false);
     }
     let is_stateless = |version: &str| version >= ProtocolVersion::NO_INITIALIZE.as_str();

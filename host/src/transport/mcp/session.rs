@@ -15,10 +15,11 @@ use rmcp::model::{
     ServerCapabilities, SubscriptionFilter, ToolsCapability,
 };
 use serde_json::json;
+use tokio::sync::watch;
 
 use super::incoming::Params;
 use super::outgoing::notification;
-use super::{Id, Message, Reply, Request};
+use super::{Id, MAX_MESSAGE, Message, Reply, Request};
 use crate::config::EntryKey;
 use crate::gateway::Caller;
 use crate::host::Host;
@@ -39,14 +40,22 @@ pub struct Session {
     only: Option<EntryKey>,
     negotiated: Mutex<Option<ProtocolVersion>>,
     in_flight: Mutex<HashMap<Id, AbortHandle>>,
-    /// The tool list as this client last heard of it. `None` while it waits for a fresh one.
-    known_tools: Mutex<Option<Bytes>>,
+    /// The tool list as this client last heard of it.
+    known_tools: Mutex<Bytes>,
+    /// Each `tools/list` under way holds a receiver. Its client needs no word of changes meanwhile.
+    listing: watch::Sender<()>,
+    /// One at a time, because a batch's replies pile up until its last.
+    batching: tokio::sync::Mutex<()>,
 }
 
 impl Session {
     pub fn new(host: Arc<Host>, caller: Arc<Caller>, only: Option<EntryKey>) -> Arc<Self> {
-        let (negotiated, in_flight, known_tools) = Default::default();
-        Arc::new(Self { host, caller, only, negotiated, in_flight, known_tools })
+        let (negotiated, in_flight, known_tools, listing, batching) = Default::default();
+        Arc::new(Self { host, caller, only, negotiated, in_flight, known_tools, listing, batching })
+    }
+
+    pub fn caller(&self) -> &Caller {
+        &self.caller
     }
 
     pub fn is_initialized(&self) -> bool {
@@ -77,14 +86,13 @@ impl Session {
     /// What an initialized client is told without asking. It ends when the host stops.
     pub fn notifications(self: &Arc<Self>) -> BoxStream<'static, Vec<u8>> {
         let session = self.clone();
-        let changes = self.listings().filter(move |listing| {
-            ready(
-                session
-                    .known_tools
-                    .lock()
-                    .as_mut()
-                    .is_some_and(|known| std::mem::replace(known, listing.clone()) != listing),
-            )
+        let changes = self.listings().filter(move |_| {
+            let session = session.clone();
+            async move {
+                session.listing.closed().await;
+                let current = session.host.gateway.map().listing(session.only.as_ref());
+                std::mem::replace(&mut *session.known_tools.lock(), current.clone()) != current
+            }
         });
         changes.map(|_| notification(TOOLS_CHANGED, "", None)).boxed()
     }
@@ -126,9 +134,10 @@ impl Session {
                 ));
             }
             ("tools/list", _) => self.start(id.clone(), async move {
-                *session.known_tools.lock() = None;
+                let _under_way = session.listing.subscribe();
                 let listing = session.host.gateway.listing(session.only.as_ref()).await;
-                Reply::tools(&id, session.known_tools.lock().insert(listing), &version)
+                *session.known_tools.lock() = listing.clone();
+                Reply::tools(&id, &listing, &version)
             }),
             ("initialize", true) => {
                 let wanted = params.protocol_version.ok_or_else(|| missing("protocolVersion"))?;
@@ -157,7 +166,7 @@ impl Session {
 
     /// A request that names no version, with no `initialize` before it, is taken for an old one.
     fn version_of(&self, request: &Request) -> Result<ProtocolVersion, ErrorData> {
-        let own = request.own_version().filter(|_| request.method != "initialize");
+        let own = request.own_version();
         if let Some(version) = own.filter(|it| !ProtocolVersion::KNOWN_VERSIONS.contains(it)) {
             return Err(ErrorData::unsupported_protocol_version(
                 version.clone(),
@@ -186,7 +195,7 @@ impl Session {
         let served = wanted.has_initialize() && ProtocolVersion::KNOWN_VERSIONS.contains(&wanted);
         let version = if served { wanted } else { ProtocolVersion::LATEST_WITH_INITIALIZE };
         *self.negotiated.lock() = Some(version.clone());
-        *self.known_tools.lock() = Some(self.host.gateway.map().listing(self.only.as_ref()));
+        *self.known_tools.lock() = self.host.gateway.map().listing(self.only.as_ref());
         self.description().with_protocol_version(version)
     }
 
@@ -254,13 +263,28 @@ impl Session {
     }
 
     async fn batch(self: Arc<Self>, messages: Vec<Message>) -> Option<Reply> {
-        let mut replies = Vec::new();
+        let _turn = self.batching.lock().await;
+        let mut replies: Vec<Vec<u8>> = Vec::new();
         for message in messages {
+            self.caller.tenant.unpaused().await;
+            let message = match message {
+                Message::Request(request)
+                    if replies.iter().map(Vec::len).sum::<usize>() > MAX_MESSAGE =>
+                {
+                    let error = ErrorData::invalid_request(
+                        "not run, because the batch's reply is too large; send it alone",
+                        None,
+                    );
+                    Message::Invalid(Reply::error(Some(&request.id), &error))
+                }
+                other => other,
+            };
             replies.extend(match self.handle(message) {
                 Response::Now(reply) => Some(reply.json),
                 Response::Later(reply) => reply.await.map(|reply| reply.json),
                 Response::Nothing | Response::Stream(_) => None,
             });
+            tokio::task::yield_now().await;
         }
         (!replies.is_empty())
             .then(|| Reply { json: [b"[", &*replies.join(&b','), b"]"].concat(), error: None })
