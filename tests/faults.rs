@@ -216,3 +216,33 @@ fn a_load_that_fails_through_no_fault_of_the_plugin_is_tried_again() {
 
     wait_until(|| board.plugin("h")["state"] == "ready");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn when_the_file_cannot_grow_writes_fail_reads_go_on_and_writes_resume() {
+    use rustix::process::{Pid, Resource, Rlimit, prlimit};
+
+    let board = Pegboard::new();
+    let (mut client, host) = (board.client(), Pid::from_raw(board.pid()));
+    let limit_files =
+        |current| prlimit(host, Resource::Fsize, Rlimit { current, maximum: None }).unwrap();
+    client.tools();
+    client.queue("before", json!({}));
+
+    for limit in [fs::metadata(board.path("data/pegboard.redb")).unwrap().len(), 0] {
+        limit_files(Some(limit));
+        for _ in 0..2 {
+            assert_mentions(
+                &client.error(
+                    "tasks__add_task",
+                    json!({"title": "x", "description": "x".repeat(1 << 20)}),
+                ),
+                &["disk", "room"],
+            );
+            assert_eq!(client.ids(json!({"query": "before"})), ["T-1"]);
+        }
+    }
+
+    limit_files(None);
+    assert_eq!(client.queue("after", json!({}))["id"], "T-2");
+}

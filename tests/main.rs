@@ -1,11 +1,16 @@
 //! Every test here drives the real executable.
 
+mod claims;
 mod cli;
 mod config;
+mod events;
 mod faults;
 mod http;
 mod lifecycle;
+mod planning;
 mod plugins;
 mod protocol;
 mod support;
+mod task_commands;
 mod tasks;
+mod transfer;

@@ -21,7 +21,7 @@ fn a_new_task_has_its_defaults_and_reads_back_the_same() {
     }
     task["createdAt"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
     for id in [json!("T-1"), json!("t-1"), json!("#1"), json!("1"), json!(1)] {
-        assert_eq!(client.tasks("get_task", json!({"taskId": id})), task);
+        assert_eq!(client.task(id), task);
     }
 }
 
@@ -136,7 +136,7 @@ fn bad_arguments_are_named_and_change_nothing() {
     }
 
     assert_eq!(client.ids(json!({})), ["T-1"]);
-    assert_eq!(client.tasks("get_task", json!({"taskId": 1})), task);
+    assert_eq!(client.task(1), task);
     assert_eq!(client.tasks("list_tags", json!({}))["tags"].as_array().unwrap().len(), 1);
 }
 
@@ -207,7 +207,7 @@ fn acknowledged_tasks_survive_a_kill_and_ids_are_never_reused() {
 
     let mut client = board.client();
     for task in replies.iter().filter_map(|reply| reply["result"].get("structuredContent")) {
-        assert_eq!(&client.tasks("get_task", json!({"taskId": task["id"]})), task);
+        assert_eq!(&client.task(task["id"].clone()), task);
     }
     let deleted = client.tasks("add_task", json!({"title": "b"}))["id"].take();
     client.tasks("delete_task", json!({"taskId": deleted}));
@@ -253,4 +253,137 @@ fn concurrent_edits_of_one_task_are_all_kept() {
         json!([task["title"], task["description"], task["commitType"], task["version"]]),
         json!(["v19", "v19", "v19", 181])
     );
+}
+
+#[test]
+fn the_fifteen_tools_fit_in_nine_thousand_bytes() {
+    let tools = Pegboard::with("[plugins.text]\nenabled = false").client().tools();
+
+    assert_eq!(tools.len(), 15);
+    let size = json!({"tools": tools}).to_string().len();
+    assert!(size <= 9000, "{size}");
+}
+
+#[test]
+fn search_covers_titles_descriptions_and_comments_and_follows_edits() {
+    let board = Pegboard::new();
+    let mut client = board.client();
+    client.queue("Réparer le café", json!({"description": "The grinder jams."}));
+    client.queue("データベースの移行", json!({"tags": ["db"]}));
+    client.tasks("add_comment", json!({"taskId": 2, "text": "Grinding to a halt"}));
+    let search = |client: &mut Client, query| client.ids(json!({"query": query}));
+
+    assert_eq!(
+        [search(&mut client, "CAFE repar"), search(&mut client, "移行")],
+        [["T-1"], ["T-2"]]
+    );
+    assert_eq!(search(&mut client, "grind"), ["T-1", "T-2"]);
+    assert_eq!(client.ids(json!({"query": "grind", "tags": ["db"], "ready": true})), ["T-2"]);
+    client.tasks("update_task", json!({"taskId": 1, "description": "Fixed."}));
+    assert_eq!(search(&mut client, "grind"), ["T-2"]);
+    assert_mentions(
+        &client.error("tasks__list_tasks", json!({"query": "?!"})),
+        &["`query`", "words"],
+    );
+}
+
+#[test]
+fn pages_neither_skip_nor_repeat_while_tasks_come_and_go() {
+    let board = Pegboard::new();
+    let (mut reader, mut writer) = (board.client(), board.client());
+    writer.tasks(
+        "add_tasks",
+        json!({"tasks": vec![json!({"title": "t", "queueImmediately": true}); 200]}),
+    );
+
+    for mut filter in [json!({"limit": 7}), json!({"limit": 7, "ready": true})] {
+        let mut seen = Vec::new();
+        for round in 0.. {
+            let page = reader.tasks("list_tasks", filter.clone());
+            seen.extend(
+                page["tasks"]
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .map(|task| task["id"].as_str().unwrap()[2..].parse::<u64>().unwrap()),
+            );
+            filter["cursor"] = page["nextCursor"].clone();
+            if filter["cursor"].is_null() {
+                break;
+            }
+            let passing = writer.queue("passing", json!({"priority": round % 5}))["id"].take();
+            writer.tasks("update_task", json!({"taskId": round * 37 % 200 + 1, "priority": (round + filter["ready"].is_null() as u64) % 5}));
+            writer.tasks("delete_task", json!({"taskId": passing}));
+        }
+        seen.sort();
+        assert_eq!(seen, (1..=200).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn the_largest_task_gives_small_replies_from_which_all_of_it_can_be_read() {
+    let board = Pegboard::new();
+    let mut client = board.client();
+    let text = "é\u{1}\"word ".repeat((1 << 20) / 9);
+    let mut replies =
+        vec![client.tasks("add_task", json!({"title": "large", "description": text}))];
+    replies.push(
+        client.tasks("update_task_status", json!({"taskId": 1, "status": "done", "result": text})),
+    );
+    replies.extend((0..30).map(|n| {
+        client.tasks(
+            "add_comment",
+            json!({"taskId": 1, "text": if n == 29 { text.clone() } else { "c".repeat(2000) }}),
+        )
+    }));
+    let task = client.tasks("get_task", json!({"taskId": 1}));
+    assert_mentions(
+        &task.to_string(),
+        &["part description and offset", "part result", "part comments", "part comment-30"],
+    );
+
+    let mut read = |part, field: &str| {
+        let (mut pieces, mut offset) = (Vec::new(), json!(0));
+        while !offset.is_null() {
+            let page =
+                client.tasks("get_task", json!({"taskId": 1, "part": part, "offset": offset}));
+            pieces.push(page[field].clone());
+            offset = page["nextOffset"].clone();
+            replies.push(page);
+        }
+        pieces
+    };
+    for part in ["description", "result", "comment-30"] {
+        assert!(
+            read(part, "text").iter().map(|it| it.as_str().unwrap()).collect::<String>() == text,
+            "{part}"
+        );
+    }
+    let numbers: Vec<_> = read("comments", "comments")
+        .iter()
+        .flat_map(|it| it.as_array().unwrap())
+        .map(|it| it["id"].clone())
+        .collect();
+    assert_eq!(json!(numbers), json!((1..=30).collect::<Vec<_>>()));
+    assert!(replies.iter().chain([&task]).all(|reply| reply.to_string().len() < 36_000));
+    assert!(client.tasks("get_task", json!({"taskId": 1, "full": true}))["description"] == text);
+}
+
+#[test]
+fn pages_of_long_rows_and_many_tags_end_early_with_a_cursor() {
+    let board = Pegboard::new();
+    let mut client = board.client();
+    let task = |n| json!({"title": "t".repeat(1024), "tags": (0..40).map(|tag| format!("{n}-{tag:0>60}")).collect::<Vec<_>>()});
+    client.tasks("add_tasks", json!({"tasks": (0..50).map(task).collect::<Vec<_>>()}));
+
+    for (tool, field, expected) in [("list_tasks", "tasks", 50), ("list_tags", "tags", 2001)] {
+        let (mut count, mut cursor) = (0, json!(""));
+        while !cursor.is_null() {
+            let page = client.tasks(tool, json!({"cursor": cursor}));
+            assert!(page.to_string().len() < 26_000);
+            (count, cursor) =
+                (count + page[field].as_array().unwrap().len(), page["nextCursor"].clone());
+        }
+        assert_eq!(count, expected);
+    }
 }

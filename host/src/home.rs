@@ -72,7 +72,7 @@ impl Home {
     }
 
     /// For files that change all the time, which would otherwise wake the watcher of the config.
-    fn data_dir(&self) -> PathBuf {
+    pub fn data_dir(&self) -> PathBuf {
         self.0.join("data")
     }
 
@@ -82,6 +82,10 @@ impl Home {
 
     pub fn log(&self) -> PathBuf {
         self.data_dir().join("host.log")
+    }
+
+    pub fn id_ceiling(&self) -> PathBuf {
+        self.data_dir().join("id-ceiling")
     }
 
     pub fn port(&self) -> PathBuf {

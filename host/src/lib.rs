@@ -5,6 +5,7 @@ mod gateway;
 pub mod git;
 pub mod home;
 pub mod host;
+pub mod interchange;
 mod operations;
 pub mod process;
 mod sources;
@@ -13,6 +14,9 @@ mod tool;
 mod transport;
 
 pub use gateway::Kind;
+pub use operations::OPERATOR;
+pub use operations::restore::restore;
+pub use sources::builtin::resources::{ALL_TASKS, list_uri};
 pub use sources::shipped;
 pub use tool::Arguments;
 pub use transport::control;

@@ -1,5 +1,6 @@
 //! A stdio MCP client that costs less than the servers that it times, and checks every reply.
 
+use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::time::Instant;
@@ -12,7 +13,7 @@ pub struct Driver {
     child: Child,
     input: ChildStdin,
     output: BufReader<ChildStdout>,
-    pub line: Vec<u8>,
+    line: Vec<u8>,
     last_id: u64,
 }
 
@@ -67,7 +68,7 @@ impl Driver {
         let request = self.request(work);
         let began = Instant::now();
         self.input.write_all(&request).unwrap();
-        (self.receive(work) - began).as_secs_f64()
+        (self.receive_any(&mut [work].into()) - began).as_secs_f64()
     }
 
     /// The median of one call at a time.
@@ -76,17 +77,19 @@ impl Driver {
     }
 
     /// Calls a second, with `depth` in flight.
-    pub fn rate(&mut self, work: &Work, calls: usize, depth: usize) -> f64 {
-        let began = Instant::now();
-        for step in 0..calls + depth {
-            if step >= depth {
-                self.receive(work);
+    pub fn rate<'a>(&mut self, works: impl Iterator<Item = &'a Work>, depth: usize) -> f64 {
+        let (began, first_id, mut in_flight) = (Instant::now(), self.last_id, VecDeque::new());
+        for work in works {
+            if in_flight.len() == depth {
+                self.receive_any(&mut in_flight);
             }
-            if step < calls {
-                self.send(work);
-            }
+            self.send(work);
+            in_flight.push_back(work);
         }
-        calls as f64 / began.elapsed().as_secs_f64()
+        while !in_flight.is_empty() {
+            self.receive_any(&mut in_flight);
+        }
+        (self.last_id - first_id) as f64 / began.elapsed().as_secs_f64()
     }
 
     pub fn send(&mut self, work: &Work) {
@@ -99,7 +102,8 @@ impl Driver {
         [&work.start, format!("{}}}\n", self.last_id).as_bytes()].concat()
     }
 
-    fn receive(&mut self, work: &Work) -> Instant {
+    /// Takes the work that the next reply answers out of `in_flight`.
+    fn receive_any(&mut self, in_flight: &mut VecDeque<&Work>) -> Instant {
         loop {
             self.line.clear();
             assert!(
@@ -107,7 +111,10 @@ impl Driver {
                 "the server closed its output"
             );
             let arrived = Instant::now();
-            if work.expected.find(&self.line).is_some() {
+            if let Some(answered) =
+                in_flight.iter().position(|work| work.expected.find(&self.line).is_some())
+            {
+                in_flight.remove(answered);
                 return arrived;
             }
             let line = String::from_utf8_lossy(&self.line);

@@ -121,6 +121,57 @@ impl HyperMcp {
     }
 }
 
+pub struct Backlog(TempDir);
+
+impl Backlog {
+    pub const NAME: &str = "Backlog.md";
+
+    /// Its files are written directly, since adding a thousand through it takes minutes.
+    pub fn with(tasks: impl Iterator<Item = (String, String)>) -> Self {
+        let peer = Self(folder());
+        assert!(
+            Command::new("git")
+                .args(["init", "--quiet"])
+                .arg(peer.0.path())
+                .status()
+                .unwrap()
+                .success()
+        );
+        for args in [
+            &["init", "bench", "--defaults", "--integration-mode", "none"][..],
+            &["config", "set", "remoteOperations", "false"],
+        ] {
+            assert!(peer.command(args).output().unwrap().status.success());
+        }
+        for ((title, description), id) in tasks.zip(1..) {
+            let text = format!(
+                "---\nid: TASK-{id}\ntitle: {title}\nstatus: To Do\nassignee: []\ncreated_date: '2026-01-01 12:00'\nlabels: []\n\
+                 dependencies: []\n---\n\n## Description\n\n<!-- SECTION:DESCRIPTION:BEGIN -->\n{description}\n<!-- SECTION:DESCRIPTION:END -->\n"
+            );
+            fs::write(
+                peer.0
+                    .path()
+                    .join(format!("backlog/tasks/task-{id} - {}.md", title.replace(' ', "-"))),
+                text,
+            )
+            .unwrap();
+        }
+        peer
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(
+            std::env::var_os("BACKLOG").expect("start the benchmark with tests/bench/run"),
+        );
+        command
+            .env_clear()
+            .env("HOME", self.0.path())
+            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        command.current_dir(self.0.path()).args(args);
+        command
+    }
+}
+
 /// Each ends in a custom section of its own name, so that no host can share code between them.
 fn distinct_copies(
     guest: &Path,

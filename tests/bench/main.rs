@@ -8,7 +8,9 @@ mod guests;
 mod hosts;
 mod http;
 mod plugins;
+mod prose;
 mod report;
+mod tasks;
 
 use std::process::ExitCode;
 
@@ -21,13 +23,17 @@ fn main() -> ExitCode {
     let guests = hosts::Guests::build();
     let mut report = report::Report::start();
     type Group = fn(&hosts::Guests, &mut report::Report);
-    let groups: [(&str, Group); 6] = [
+    let groups: [(&str, Group); 10] = [
         ("calls", plugins::calls),
         ("launch", plugins::launch),
         ("many", plugins::many),
         ("fairness", plugins::fairness),
         ("text", plugins::text),
         ("http", http::echo),
+        ("tasks", tasks::beside_backlog),
+        ("writes", tasks::writes),
+        ("import", tasks::import),
+        ("million", tasks::million),
     ];
     for (_, group) in
         groups.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name))

@@ -1,5 +1,6 @@
 //! Plugin calls over stdio, beside hyper-mcp.
 
+use std::iter::repeat_n;
 use std::time::Instant;
 
 use serde_json::json;
@@ -63,12 +64,12 @@ pub fn calls(guests: &Guests, report: &mut Report) {
         their_own,
     );
 
-    let their_rate = (HyperMcp::NAME, || theirs.rate(&their_echo, 5000, 16));
+    let their_rate = (HyperMcp::NAME, || theirs.rate(repeat_n(&their_echo, 5000), 16));
     report.compare(
         "`echo`, 16 in flight",
         Unit::PerSecond,
         TimesBetter(5.0),
-        || ours.rate(&our_echo, 20_000, 16),
+        || ours.rate(repeat_n(&our_echo, 20_000), 16),
         their_rate,
     );
 

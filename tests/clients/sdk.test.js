@@ -11,6 +11,7 @@ import * as v2stdio from "@modelcontextprotocol/client/stdio";
 import * as v1 from "@modelcontextprotocol/sdk/client/index.js";
 import * as v1stdio from "@modelcontextprotocol/sdk/client/stdio.js";
 import * as v1http from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { ResourceUpdatedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
 
 const command = process.env.PEGBOARD_EXECUTABLE;
 const home = mkdtempSync(join(tmpdir(), "pegboard-"));
@@ -32,7 +33,7 @@ after(() => {
 });
 
 const sdks = {
-  "v1, initialize": { ...v1, ...v1stdio, ...v1http },
+  "v1, initialize": { ...v1, ...v1stdio, ...v1http, updated: ResourceUpdatedNotificationSchema },
   "v2, initialize": { ...v2, ...v2stdio },
   "v2, 2026-07-28": { ...v2, ...v2stdio, negotiation: { mode: "auto" } },
 };
@@ -79,6 +80,23 @@ for (const [sdkName, sdk] of Object.entries(sdks)) {
       const encoded = await call("text__encode", { text });
       assert.ok(encoded.content[0].text === Buffer.from(text).toString("base64"));
       await assert.rejects(call("no__such", {}), /unknown tool/);
+
+      const uri = `pegboard://tasks/${added.structuredContent.id}`;
+      const updated = new Promise((resolve) =>
+        client.setNotificationHandler(sdk.updated ?? "notifications/resources/updated", resolve),
+      );
+      if (sdk.negotiation) await client.listen({ resourceSubscriptions: [uri] });
+      else await client.subscribeResource({ uri });
+      const taskId = added.structuredContent.id;
+      const { claimId } = (await call("tasks__claim_task", { taskId })).structuredContent;
+      assert.equal((await updated).params.uri, uri);
+      await call("tasks__finish_task", { taskId, claimId, status: "done" });
+      assert.equal(
+        JSON.parse((await client.readResource({ uri })).contents[0].text).status,
+        "done",
+      );
+      assert.equal((await client.listResources()).resources[0].uri, "pegboard://lists/inbox");
+      assert.equal((await client.listResourceTemplates()).resourceTemplates.length, 2);
 
       await switchText(false);
       const stale = await call("text__hash", { text: "abc" });

@@ -158,6 +158,21 @@ impl Client {
         result["structuredContent"].take()
     }
 
+    /// A task as the tools that change it return it, without comments and history.
+    #[track_caller]
+    pub fn task(&mut self, id: impl Into<Value>) -> Value {
+        let mut task = self.tasks("get_task", json!({"taskId": id.into()}));
+        task.as_object_mut().unwrap().retain(|field, _| field != "comments" && field != "history");
+        task
+    }
+
+    /// Adds a queued task with these further fields.
+    #[track_caller]
+    pub fn queue(&mut self, title: &str, mut fields: Value) -> Value {
+        (fields["title"], fields["queueImmediately"]) = (json!(title), json!(true));
+        self.tasks("add_task", fields)
+    }
+
     #[track_caller]
     pub fn ids(&mut self, filter: Value) -> Vec<String> {
         let page = self.tasks("list_tasks", filter);

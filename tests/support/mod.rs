@@ -204,3 +204,8 @@ pub fn is_at_rest(pid: i32) -> bool {
     assert!(!before.is_empty());
     before == activity()
 }
+
+/// A small project of another tracker.
+pub fn fixture(name: &str) -> String {
+    format!("{}/crates/importers/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))
+}

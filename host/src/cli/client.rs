@@ -28,6 +28,21 @@ pub struct Connection {
     pub outdated: Option<String>,
 }
 
+impl Connection {
+    /// For a request that has several.
+    pub fn next_answer(&mut self) -> Result<Answer> {
+        let mut line = String::new();
+        ensure!(
+            self.stream.read_line(&mut line)? > 0,
+            "the host stopped before it finished; run the command again"
+        );
+        match serde_json::from_value(serde_json::from_str::<Line>(&line)?.body)? {
+            Answer::Refused(why) => bail!(why),
+            answer => Ok(answer),
+        }
+    }
+}
+
 pub enum Found {
     Host(Box<Connection>),
     /// No host runs, and none can start while this lock is held.

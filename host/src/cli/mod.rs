@@ -4,17 +4,20 @@ mod calls;
 mod client;
 mod configure;
 mod connect;
+mod mcp;
 mod output;
 mod serve;
 mod status;
 mod stdio;
+mod task;
+mod transfer;
 
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use pegboard_store::ListId;
 
 use pegboard::config::{EntryKey, Listen};
@@ -31,7 +34,9 @@ struct Cli {
     command: Command,
 }
 
+// Each launch builds the arguments of one command only.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Run the host in the foreground
     Serve {
@@ -63,6 +68,28 @@ enum Command {
         #[arg(default_value = "{}", value_name = "JSON")]
         arguments: String,
     },
+    /// Add, list, show and change tasks
+    Task(task::Options),
+    /// Add the tasks of beads, Task Master, Backlog.md or `pegboard export`
+    Import {
+        /// The tracker's file or folder, or the project that holds it
+        path: PathBuf,
+        /// The list to add to, made if need be [default: this folder's list, else inbox]
+        #[arg(long, value_name = "L")]
+        list: Option<ListId>,
+        /// Report what would happen, and change nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Write all tasks as JSON Lines
+    Export {
+        /// [default: stdout]
+        file: Option<PathBuf>,
+    },
+    /// Copy the database while the host runs
+    Backup { file: PathBuf },
+    /// Stop the host and put a backup in the place of the database, which is kept
+    Restore { file: PathBuf },
     /// Give this repository a task list of its own
     Init {
         /// The list's id [default: the folder's name]
@@ -79,6 +106,8 @@ enum Command {
     /// List plugins, or turn one on or off
     #[command(subcommand)]
     Plugin(PluginCommand),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
     /// The host's compiler process
     #[command(hide = true)]
     Compile,
@@ -131,6 +160,16 @@ fn run(Cli { home, command }: Cli) -> Result<ExitCode> {
         Command::Status { json } => status::show(&home()?, json),
         Command::Stop => serve::stop(&home()?),
         Command::Tools { json } => calls::tools(&home()?, json),
+        Command::Task(options) => task::run(&home()?, options),
+        Command::Import { path, list, dry_run } => transfer::import(&home()?, &path, list, dry_run),
+        Command::Export { file } => transfer::export(&home()?, file.as_deref()),
+        Command::Backup { file } => transfer::backup(&home()?, &file),
+        Command::Restore { file } => transfer::restore(&home()?, &file),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "pegboard", &mut script);
+            output::data(str::from_utf8(&script)?)
+        }
         Command::Init { id } => configure::init(&home()?, id),
         Command::Connect { client } => connect::show(&home()?, client),
         Command::Config(ConfigCommand::Check) => configure::check(&home()?),

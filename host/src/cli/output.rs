@@ -13,29 +13,40 @@ pub struct ReaderGone;
 
 /// Prints text for a person.
 pub fn say(text: impl AsRef<str>) -> Result<()> {
-    write(&inert(text.as_ref()))
+    write(io::stdout(), &inert(text.as_ref()))
 }
 
 /// Prints a result: unchanged for a program, and inert on a terminal.
 pub fn data(text: &str) -> Result<()> {
-    if io::stdout().is_terminal() { say(text) } else { write(text) }
+    if io::stdout().is_terminal() { say(text) } else { write(io::stdout(), text) }
 }
 
 pub fn json(value: &impl Serialize) -> Result<()> {
     data(&serde_json::to_string_pretty(value)?)
 }
 
+/// Prints text that is already inert but for its own colours, which only a terminal gets.
+pub fn styled(text: &str) -> Result<()> {
+    write(anstream::stdout(), text)
+}
+
 pub fn table<const N: usize>(
     header: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> Result<()> {
-    let mut table = comfy_table::Table::new();
-    table.load_style(comfy_table::presets::NOTHING).set_header(header);
-    table.add_rows(rows.into_iter().map(|row| row.map(|cell| inert_line(&cell))));
-    for column in table.column_iter_mut() {
-        column.set_padding((0, 2));
-    }
-    write(&table.trim_fmt())
+    styled_table(header, rows.into_iter().map(|row| row.map(|cell| inert_line(&cell))))
+}
+
+pub fn styled_table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> Result<()> {
+    let dim = anstyle::Style::new().dimmed();
+    let mut table = tabwriter::TabWriter::new(Vec::new()).ansi(true);
+    writeln!(table, "{dim}{}{dim:#}", header.join("\t").trim_end())?;
+    rows.into_iter().try_for_each(|row| writeln!(table, "{}", row.join("\t")))?;
+    let aligned = String::from_utf8(table.into_inner()?)?;
+    styled(&aligned.lines().map(str::trim_end).collect::<Vec<_>>().join("\n"))
 }
 
 /// Goes to stderr, so that stdout holds only the result.
@@ -43,10 +54,12 @@ pub fn remark(text: impl AsRef<str>) {
     let _ = writeln!(io::stderr(), "{}", inert(text.as_ref()));
 }
 
-fn write(text: &str) -> Result<()> {
-    let end = if text.ends_with('\n') { "" } else { "\n" };
-    match write!(io::stdout(), "{text}{end}") {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(ReaderGone.into()),
-        written => Ok(written?),
-    }
+fn write(mut stdout: impl Write, text: &str) -> Result<()> {
+    written(write!(stdout, "{text}{}", if text.ends_with('\n') { "" } else { "\n" }))
+}
+
+pub fn written<T>(outcome: io::Result<T>) -> Result<T> {
+    outcome.map_err(|error| {
+        if error.kind() == io::ErrorKind::BrokenPipe { ReaderGone.into() } else { error.into() }
+    })
 }

@@ -2,10 +2,12 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use pegboard_sandbox::Tenant;
-use pegboard_store::ListId;
+use pegboard_store::{Actor, ListId, Role};
 
 /// Who is calling: one stdio connection, or one key.
 pub struct Caller {
+    pub id: u64,
+    role: Role,
     name: OnceLock<String>,
     /// The list that it chose as its default.
     pub list: Option<ListId>,
@@ -15,8 +17,31 @@ pub struct Caller {
 }
 
 impl Caller {
-    pub fn new(tenant: Tenant, list: Option<ListId>, dirs: Vec<PathBuf>) -> Self {
-        Self { name: OnceLock::new(), list, dirs, tenant }
+    pub fn connection(
+        tenant: Tenant,
+        role: Role,
+        list: Option<ListId>,
+        dirs: Vec<PathBuf>,
+    ) -> std::io::Result<Self> {
+        let id = getrandom::u64().map_err(std::io::Error::other)?;
+        Ok(Self { id, role, name: OnceLock::new(), list, dirs, tenant })
+    }
+
+    /// It is the same caller after a restart.
+    pub fn key(tenant: Tenant, name: &str) -> Self {
+        let id = blake3::hash(name.as_bytes())
+            .as_bytes()
+            .first_chunk()
+            .copied()
+            .map_or(1, u64::from_le_bytes);
+        Self {
+            id,
+            role: Role::Key,
+            name: name.to_owned().into(),
+            list: None,
+            dirs: Vec::new(),
+            tenant,
+        }
     }
 
     /// The first name that a caller is given stays.
@@ -29,7 +54,11 @@ impl Caller {
         }
     }
 
-    pub fn name(&self) -> &str {
-        self.name.get().map_or("stdio", String::as_str)
+    pub fn actor(&self) -> Actor {
+        Actor {
+            name: self.name.get().map_or("stdio", String::as_str).to_owned(),
+            id: self.id,
+            role: self.role,
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use pegboard_sandbox::{Compiler, Sandbox};
-use pegboard_store::Store;
+use pegboard_store::OpenError;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -43,8 +43,8 @@ pub fn run(home: Home, launch: Launch, ready: impl FnOnce(Option<String>)) -> Re
     );
     let listener = socket::bind(&home)?;
 
-    let database = home.database();
-    let store = std::thread::spawn(move || Store::open(&database));
+    let opening = home.clone();
+    let operations = std::thread::spawn(move || Operations::open(&opening));
     let sandbox = Sandbox::new(home.cache_dir(), Compiler::new(process::compiler))
         .context("cannot start the sandbox")?;
     // One thread: it answers small calls fastest, and slow work goes to threads of its own.
@@ -52,13 +52,13 @@ pub fn run(home: Home, launch: Launch, ready: impl FnOnce(Option<String>)) -> Re
         .enable_all()
         .max_blocking_threads(8)
         .build()?;
-    let store = store
-        .join()
-        .unwrap_or_else(|_| Err(pegboard_store::OpenError::Damaged("it cannot be parsed".into())));
-    let store = store
-        .with_context(|| format!("cannot open the task database {}", home.database().display()))?;
+    let operations =
+        operations.join().unwrap_or_else(|_| Err(OpenError::Damaged("it cannot be parsed".into())));
+    let operations =
+        Arc::new(operations.with_context(|| {
+            format!("cannot open the task database {}", home.database().display())
+        })?);
 
-    let operations = Arc::new(Operations::new(store));
     let host = Arc::new(Host {
         gateway: Gateway::new(Arc::new(Builtin::new(operations.clone()))),
         build: Build::own(),
@@ -85,6 +85,8 @@ async fn serve(
 ) -> Result<()> {
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    // Unhandled, a limit on file sizes would end the process instead of failing the write.
+    let _too_large = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
     host.refresh().await;
     let live = host.live.lock().await;
     // Stdio clients need no port, so a host that one of them started carries on without.

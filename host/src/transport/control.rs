@@ -5,6 +5,7 @@
 use std::path::PathBuf;
 use std::time::UNIX_EPOCH;
 
+use pegboard_store::{ImportReport, ListId};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -61,10 +62,27 @@ pub enum Request {
     Yield,
     /// Comes with two descriptors, to read MCP from and write it to.
     Attach(Attach),
+    /// The default list for these working directories.
+    List(Vec<PathBuf>),
+    /// Comes with one descriptor. Answers follow each other until one is not `Progress`.
+    Transfer(Transfer),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Transfer {
+    /// To an empty file.
+    Backup,
+    /// A shipment, to a pipe.
+    Export,
+    /// A shipment, from a file.
+    Import { dry_run: bool },
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Attach {
+    /// A person's command, as opposed to an agent.
+    pub operator: bool,
     pub profile: Option<String>,
     pub list: Option<String>,
     pub server: Option<String>,
@@ -76,8 +94,14 @@ pub struct Attach {
 pub enum Answer {
     Status(Status),
     Done,
-    Stopping { pid: u32 },
+    Stopping {
+        pid: u32,
+    },
     Attached,
+    List(Option<ListId>),
+    /// Tasks so far.
+    Progress(u64),
+    Imported(ImportReport),
     Refused(String),
 }
 

@@ -6,3 +6,4 @@ mod lines;
 pub mod mcp;
 pub mod socket;
 mod stdio;
+mod transfer;

@@ -8,14 +8,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use pegboard_store::ListId;
+use pegboard_store::{ListId, Role};
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::net::{UnixListener, UnixStream};
 
 use super::control::{Answer, Attach, FINISHED, Line, Request};
 use super::mcp::Session;
-use super::stdio;
+use super::{stdio, transfer};
 use crate::gateway::Caller;
 use crate::home::Home;
 use crate::host::Host;
@@ -81,6 +81,7 @@ async fn converse(host: &Arc<Host>, mut stream: UnixStream) -> Result<()> {
         Ok(Request::Attach(attach)) => {
             match (open_session(host, attach), <[OwnedFd; 2]>::try_from(descriptors)) {
                 (Ok(session), Ok([input, output])) => {
+                    let _present = host.operations.connect(session.caller());
                     answer(Answer::Attached).await?;
                     tokio::select! {
                         biased;
@@ -100,6 +101,16 @@ async fn converse(host: &Arc<Host>, mut stream: UnixStream) -> Result<()> {
                 }
             }
         }
+        Ok(Request::List(dirs)) => answer(Answer::List(host.operations.list_around(&dirs))).await?,
+        Ok(Request::Transfer(transfer)) => {
+            let file = descriptors.into_iter().next().context("no descriptor")?;
+            answer(Answer::Progress(0)).await?;
+            let outcome =
+                transfer::run(&host.operations, transfer, file.into(), &mut stream, &host.build)
+                    .await;
+            let last = outcome.unwrap_or_else(|error| Answer::Refused(error.to_string()));
+            stream.write_all(&Line::encode(&host.build, &last)?).await?;
+        }
         Err(_) => answer(Answer::Refused("the host does not know this request".into())).await?,
     }
     Ok(())
@@ -107,17 +118,22 @@ async fn converse(host: &Arc<Host>, mut stream: UnixStream) -> Result<()> {
 
 fn open_session(
     host: &Arc<Host>,
-    Attach { profile, list, server, dirs }: Attach,
+    Attach { operator, profile, list, server, dirs }: Attach,
 ) -> Result<Arc<Session>> {
     if let Some(profile) = profile {
         ensure!(profile == "default", "there is no profile `{profile}`; leave out --profile");
     }
     let list = list.map(|id| id.parse::<ListId>()).transpose()?;
     if let Some(list) = &list {
-        host.operations.list(list)?;
+        host.operations.read()?.list(list)?;
     }
     let only = server.map(|key| host.source_key(&key)).transpose()?;
-    Ok(Session::new(host.clone(), Arc::new(Caller::new(host.sandbox.tenant(), list, dirs)), only))
+    let role = if operator { Role::Operator } else { Role::Connection };
+    Ok(Session::new(
+        host.clone(),
+        Arc::new(Caller::connection(host.sandbox.tenant(), role, list, dirs)?),
+        only,
+    ))
 }
 
 async fn receive(stream: &UnixStream) -> io::Result<(Vec<u8>, Vec<OwnedFd>)> {

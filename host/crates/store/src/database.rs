@@ -1,33 +1,46 @@
 //! Owns the redb handle: creating, checking, reopening and closing the file.
 
 use std::fs::{self, File};
+use std::io;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
-use parking_lot::Mutex;
-use redb::{ReadableDatabase, ReadableTable};
+use jiff::Timestamp;
+use parking_lot::{Mutex, RwLock};
+use redb::backends::FileBackend;
+use redb::{ReadableDatabase, ReadableTable, StorageBackend};
 
+use crate::overlay::Overlay;
 use crate::records::FORMAT;
 use crate::tables::{FORMAT_KEY, META, Snapshot, Tables, Writing};
-use crate::{Error, OpenError};
+use crate::writes::Operation;
+use crate::{Actor, Error, OpenError, Reader};
 
 const CACHE_BYTES: usize = 64 << 20;
-
-type Opener =
-    Box<dyn Fn(&redb::Builder) -> Result<redb::Database, redb::DatabaseError> + Send + Sync>;
+const READERS_GRACE: Duration = Duration::from_secs(2);
 
 pub struct Database {
-    opener: Opener,
+    reopen: Box<dyn Fn() -> Result<Handle, OpenError> + Send + Sync>,
     state: Mutex<State>,
+    /// Each reader holds a share.
+    readers: Arc<RwLock<()>>,
 }
 
 enum State {
-    /// Readers share one snapshot until the next commit.
-    Open(redb::Database, Option<Arc<Snapshot>>),
+    Open(Handle),
     /// redb refuses all work after an I/O error, until it is reopened.
     Failed,
     Closed,
+}
+
+struct Handle {
+    /// Shared by readers until the next commit.
+    snapshot: Option<Arc<Snapshot>>,
+    database: redb::Database,
+    /// Why the file could be opened only for reading.
+    unwritable: Option<String>,
 }
 
 impl Database {
@@ -36,19 +49,37 @@ impl Database {
             create_file(path)?;
         }
         let path = path.to_owned();
-        Self::open(Box::new(move |builder| builder.open(&path)))
-    }
-
-    pub fn open(opener: Opener) -> Result<Self, OpenError> {
-        let state = Mutex::new(State::Open(open_checked(&opener)?, None));
-        Ok(Self { opener, state })
-    }
-
-    pub fn snapshot(&self) -> Result<Arc<Snapshot>, Error> {
-        self.with_open(|database, shared| match shared {
-            Some(snapshot) => Ok(snapshot.clone()),
-            None => Ok(shared.insert(Arc::new(Tables::open(&database.begin_read()?)?)).clone()),
+        Self::open(move || {
+            Ok(FileBackend::new(File::options().read(true).write(true).open(&path)?))
         })
+    }
+
+    pub fn open<B: StorageBackend>(
+        backend: impl Fn() -> io::Result<B> + Send + Sync + 'static,
+    ) -> Result<Self, OpenError> {
+        let reopen = move || match open_checked(backend()?) {
+            Err(OpenError::Io(cause)) => Ok(Handle {
+                snapshot: None,
+                database: open_checked(Overlay::new(backend()?)?)?,
+                unwritable: Some(cause.to_string()),
+            }),
+            opened => Ok(Handle { snapshot: None, database: opened?, unwritable: None }),
+        };
+        Ok(Self {
+            state: Mutex::new(State::Open(reopen()?)),
+            reopen: Box::new(reopen),
+            readers: Arc::default(),
+        })
+    }
+
+    pub fn read(&self) -> Result<Reader, Error> {
+        let mut state = self.state.lock();
+        let Handle { snapshot, database, .. } = self.handle(&mut state)?;
+        let snapshot = match snapshot {
+            Some(snapshot) => snapshot,
+            None => snapshot.insert(Arc::new(Tables::open(&database.begin_read()?)?)),
+        };
+        Ok(Reader(snapshot.clone(), self.readers.read_arc()))
     }
 
     /// Runs `work` in a transaction, and commits it durably if `work` reports a change.
@@ -56,42 +87,62 @@ impl Database {
         &self,
         work: impl FnOnce(&mut Writing) -> Result<bool, Error>,
     ) -> Result<(), Error> {
-        let transaction = self.with_open(|database, _| Ok(database.begin_write()?))?;
+        let transaction = {
+            let mut state = self.state.lock();
+            if matches!(&*state, State::Open(handle) if handle.unwritable.is_some()) {
+                self.give_up(&mut state);
+            }
+            match self.handle(&mut state)? {
+                Handle { unwritable: Some(cause), .. } => {
+                    return Err(Error::Unwritable(cause.clone()));
+                }
+                handle => handle.database.begin_write()?,
+            }
+        };
         commit(transaction, work)?;
-        if let State::Open(_, snapshot) = &mut *self.state.lock() {
-            *snapshot = None;
+        if let State::Open(handle) = &mut *self.state.lock() {
+            handle.snapshot = None;
         }
         Ok(())
     }
 
-    /// Drops the handle after an error. The next operation reopens the file.
-    pub fn reset(&self) {
-        *self.state.lock() = State::Failed;
+    /// After an error. If this fails too, the next operation tries again.
+    pub fn reopen(&self) {
+        let mut state = self.state.lock();
+        self.give_up(&mut state);
+        let _ = self.handle(&mut state);
     }
 
     pub fn close(&self) {
         *self.state.lock() = State::Closed;
     }
 
-    fn with_open<T>(
-        &self,
-        work: impl FnOnce(&redb::Database, &mut Option<Arc<Snapshot>>) -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        let mut state = self.state.lock();
-        if let State::Failed = *state {
-            *state = State::Open(open_checked(&self.opener)?, None);
+    /// Closing the file fails the reads under way, so all but a long export get to finish.
+    fn give_up(&self, state: &mut State) {
+        let _alone = self.readers.try_write_for(READERS_GRACE);
+        *state = State::Failed;
+    }
+
+    fn handle<'a>(&self, state: &'a mut State) -> Result<&'a mut Handle, Error> {
+        if let State::Failed = state {
+            *state = State::Open((self.reopen)()?);
         }
-        match &mut *state {
-            State::Open(database, snapshot) => work(database, snapshot),
+        match state {
+            State::Open(handle) => Ok(handle),
             _ => Err(Error::Storage("the host is stopping".to_owned())),
         }
     }
 }
 
-fn open_checked(opener: &Opener) -> Result<redb::Database, OpenError> {
+fn open_checked(backend: impl StorageBackend) -> Result<redb::Database, OpenError> {
+    if backend.len().map_err(io::Error::other)? == 0 {
+        return Err(OpenError::Damaged("it is empty".to_owned()));
+    }
     // Without the check, redb trusts a damaged file and may panic on it later.
-    let database =
-        opener(redb::Builder::new().set_cache_size(CACHE_BYTES).set_check_integrity_on_open(true))?;
+    let database = redb::Builder::new()
+        .set_cache_size(CACHE_BYTES)
+        .set_check_integrity_on_open(true)
+        .create_with_backend(backend)?;
     match stored_format(&database) {
         Ok(Some(FORMAT)) => Ok(database),
         Ok(Some(format)) if format > FORMAT => Err(OpenError::Newer(format)),
@@ -107,7 +158,7 @@ fn stored_format(database: &redb::Database) -> Result<Option<u64>, Error> {
 fn create_file(path: &Path) -> Result<(), OpenError> {
     let draft = path.with_extension("new");
     File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
-    initialize(&redb::Database::create(&draft)?).map_err(std::io::Error::other)?;
+    initialize(&redb::Database::create(&draft)?).map_err(io::Error::other)?;
     fs::rename(&draft, path)?;
     // The folder may be as new as the file.
     for folder in std::path::absolute(path)?.ancestors().skip(1).take(2) {
@@ -117,7 +168,10 @@ fn create_file(path: &Path) -> Result<(), OpenError> {
 }
 
 pub fn initialize(database: &redb::Database) -> Result<(), Error> {
-    commit(database.begin_write()?, |tables| tables.initialize().map(|()| true))
+    let nobody = Actor::operator("");
+    commit(database.begin_write()?, |tables| {
+        Operation::new(tables, &nobody, Timestamp::UNIX_EPOCH).initialize().map(|()| true)
+    })
 }
 
 fn commit(

@@ -1,5 +1,6 @@
 use crate::records::FORMAT;
-use crate::{ListId, TaskId};
+use crate::rules::claims::MAX_LEASE;
+use crate::{ListId, Status, Task, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -12,6 +13,10 @@ pub enum Error {
          check that the disk has room, and look before you retry"
     )]
     OutcomeUnknown(String),
+    #[error(
+        "the task database cannot be written ({0}), and nothing was saved; make room on the disk, then retry"
+    )]
+    Unwritable(String),
 }
 
 /// A request that breaks a rule. Nothing was changed.
@@ -35,9 +40,61 @@ pub enum Refusal {
     NoSuchList(ListId),
     #[error("the list `{0}` exists already; use it, or choose another id")]
     ListExists(ListId),
-    #[error("{0} is running, so it cannot be changed until it ends")]
-    Running(TaskId),
-    #[error("`status` cannot be set to running; use manual, queued, done, failed or cancelled")]
+    #[error(
+        "{0} is running, claimed by {1}; it takes only add_comment, finish_task and cancel_task"
+    )]
+    Running(TaskId, String),
+    #[error("{} is at version {}, not {seen}; apply your change to the current task and retry", current.head.id, current.head.version)]
+    Stale { seen: u64, current: Box<Task> },
+    #[error(
+        "that would make a cycle, in which each waits for the next: {0}; leave out one of these links"
+    )]
+    Cycle(String),
+    #[error("`{0}` is neither a task id such as T-42 nor the `ref` of a task in this call")]
+    UnknownLink(String),
+    #[error("{0} has subtasks, such as {1}; delete them or give them another parent first")]
+    HasSubtasks(TaskId, TaskId),
+    #[error("the {0} `{1}` is used twice; each task needs its own")]
+    Repeated(&'static str, String),
+    #[error(
+        "this `requestKey` already made {0}, with other arguments; use a new key for a new task"
+    )]
+    KeyReused(TaskId),
+    #[error(
+        "this `requestKey` already made {0}, which has been deleted; use a new key to add it again"
+    )]
+    KeyOfDeleted(TaskId),
+    #[error("tasks[{0}]: {1}. No task was added")]
+    InPlan(usize, Box<Refusal>),
+    #[error("`leaseSeconds` must be from 1 to {MAX_LEASE}; renew the claim for longer work")]
+    InvalidLease,
+    #[error("a claim id is the `claimId` that claim_task returned")]
+    InvalidClaimId,
+    #[error(
+        "you hold no claim on {0}, which is {1}: it expired, ended or never began; claim the task to work on it"
+    )]
+    ClaimLost(TaskId, Status),
+    #[error("{0} is claimed by {1}; pass the `claimId` that claim_task returned")]
+    NeedsClaim(TaskId, String),
+    #[error("`status` must be done, failed or queued")]
+    InvalidFinish,
+    #[error("{0} is done, so there is nothing to cancel; update_task_status can change that")]
+    AlreadyDone(TaskId),
+    #[error(
+        "`cursor` must be a recent nextCursor from the same filters; leave it out to start again"
+    )]
+    InvalidCursor,
+    #[error("`query` has no letters or digits; search for words")]
+    NoWords,
+    #[error("`{0}` is too large a number; lower it")]
+    OutOfRange(&'static str),
+    #[error("a task has a `claim` exactly when it is running; correct its `status`")]
+    ClaimMismatch,
+    #[error("the tasks did not arrive whole ({0}); try again")]
+    Unreadable(String),
+    #[error(
+        "`status` cannot be set to running; use claim_task, or manual, queued, done, failed or cancelled"
+    )]
     CannotSetRunning,
 }
 
@@ -45,7 +102,7 @@ pub enum Refusal {
 pub enum OpenError {
     #[error("it has format version {0} and this pegboard reads up to {FORMAT}; upgrade pegboard")]
     Newer(u64),
-    #[error("it is damaged ({0}); put a copy in its place, or move it away to start empty")]
+    #[error("it is damaged ({0}); `pegboard restore` a backup, or move it away to start empty")]
     Damaged(String),
     #[error("another process has it open; end that process first")]
     InUse,
@@ -68,6 +125,8 @@ storage_errors!(
     redb::TableError,
     redb::TransactionError,
     redb::CommitError,
+    redb::DatabaseError,
+    std::io::Error,
     postcard::Error,
     OpenError
 );

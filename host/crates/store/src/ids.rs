@@ -28,6 +28,30 @@ impl fmt::Display for TaskId {
     }
 }
 
+/// Proof of a claim, shown as `T-42.9f3c…`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ClaimId {
+    pub task: TaskId,
+    pub secret: u64,
+}
+
+impl FromStr for ClaimId {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self, Refusal> {
+        let parse = |(task, secret): (&str, &str)| {
+            Some(Self { task: task.parse().ok()?, secret: u64::from_str_radix(secret, 16).ok()? })
+        };
+        text.trim().split_once('.').and_then(parse).ok_or(Refusal::InvalidClaimId)
+    }
+}
+
+impl fmt::Display for ClaimId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}.{:016x}", self.task, self.secret)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct ListId(String);

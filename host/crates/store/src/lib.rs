@@ -1,48 +1,80 @@
 //! Task rules and every durable record, in redb.
 //!
-//! Each method of [`Store`] is one whole operation. A write is answered only after a durable
-//! commit, and a refused write has changed nothing.
+//! Each write of [`Store`] is one whole operation. It is answered only after a durable commit, and
+//! a refused one has changed nothing.
 
+mod changes;
 mod database;
 mod error;
+mod graph;
 mod ids;
 mod index;
+mod listing;
+mod overlay;
+mod presence;
 mod reads;
 mod records;
+mod requests;
 mod rules;
+mod search;
 mod tables;
 mod task;
 #[cfg(test)]
 mod tests;
+mod transfer;
+mod words;
 mod writer;
 mod writes;
 
 use std::path::Path;
 use std::sync::Arc;
 
-pub use error::{Error, OpenError, Refusal};
-pub use ids::{ListId, TaskId};
-pub use reads::{Filter, Page};
-pub use task::{NewTask, Priority, Status, Tag, Task, TaskEdit, TaskHead, TaskList};
-pub use writer::Pending;
-
+pub use changes::{Changes, TaskChange};
 use database::Database;
+pub use error::{Error, OpenError, Refusal};
+pub use ids::{ClaimId, ListId, TaskId};
+pub use listing::{Cursor, Filter, Page, Row};
+use presence::Connected;
+pub use presence::Presence;
+pub use reads::Reader;
+pub use requests::{
+    Actor, ClaimOutcome, ClaimRequest, Finish, Link, NewTask, Role, TaskEdit, Wanted,
+};
+pub use rules::{MAX_BATCH, MAX_LINKS, MAX_NAME, MAX_TAGS, MAX_TEXT, MAX_TITLE, fold};
+pub use task::{
+    Action, Claim, Comment, Event, FieldChange, Finished, Priority, Status, Tag, Task, TaskHead,
+    TaskList,
+};
+pub use transfer::{Import, ImportReport, Item, Key, KeyKind, Parcel, read_items, write_item};
+pub use writer::Pending;
 use writer::Writer;
 
 pub struct Store {
     database: Arc<Database>,
     writer: Writer,
+    connected: Connected,
 }
 
 impl Store {
-    /// Opens the file after checking all of it, or creates it.
-    pub fn open(path: &Path) -> Result<Self, OpenError> {
-        Self::start(Database::open_file(path)?)
+    /// Opens the file after checking all of it, or creates it. `announce` is given what each
+    /// operation changed, after its commit and before its answer.
+    pub fn open(
+        path: &Path,
+        announce: impl FnMut(Changes) + Send + 'static,
+    ) -> Result<Self, OpenError> {
+        Self::start(Database::open_file(path)?, announce)
     }
 
-    fn start(database: Database) -> Result<Self, OpenError> {
-        let database = Arc::new(database);
-        Ok(Self { writer: Writer::start(database.clone())?, database })
+    fn start(
+        database: Database,
+        announce: impl FnMut(Changes) + Send + 'static,
+    ) -> Result<Self, OpenError> {
+        let (database, connected) = (Arc::new(database), Connected::default());
+        Ok(Self {
+            writer: Writer::start(database.clone(), connected.clone(), announce)?,
+            database,
+            connected,
+        })
     }
 
     /// Commits the writes that are waiting and closes the file. Later operations fail.
@@ -51,46 +83,57 @@ impl Store {
         self.database.close();
     }
 
-    pub fn lists(&self) -> Result<Vec<TaskList>, Error> {
-        self.database.snapshot()?.all_lists()
+    /// The store as of the last commit.
+    pub fn read(&self) -> Result<Reader, Error> {
+        self.database.read()
     }
 
-    pub fn list(&self, id: &ListId) -> Result<TaskList, Error> {
-        self.database.snapshot()?.list(id)
+    /// The leases of this caller renew themselves until the result is dropped.
+    pub fn connect(&self, caller: u64) -> Presence {
+        self.connected.add(caller)
     }
 
-    pub fn tags(&self) -> Result<Vec<Tag>, Error> {
-        self.database.snapshot()?.all_tags()
+    pub fn add_list(&self, actor: Actor, list: TaskList) -> Pending<TaskList> {
+        self.writer.submit(actor, |operation| operation.add_list(list))
     }
 
-    pub fn task(&self, id: TaskId) -> Result<Task, Error> {
-        self.database.snapshot()?.task(id)
+    /// All or none, in the order given.
+    pub fn add_tasks(&self, actor: Actor, plan: Vec<NewTask>) -> Pending<Vec<Task>> {
+        self.writer.submit(actor, |operation| operation.add_tasks(plan))
     }
 
-    /// Up to `limit` matching tasks with ids above `after`, oldest first.
-    pub fn tasks(
-        &self,
-        filter: &Filter,
-        after: Option<TaskId>,
-        limit: usize,
-    ) -> Result<Page, Error> {
-        self.database.snapshot()?.page(filter, after, limit)
+    pub fn edit_task(&self, actor: Actor, id: TaskId, edit: TaskEdit) -> Pending<Task> {
+        self.writer.submit(actor, move |operation| operation.edit_task(id, edit))
     }
 
-    pub fn add_list(&self, list: TaskList) -> Pending<TaskList> {
-        self.writer.submit(move |tables, _| tables.add_list(list))
+    pub fn delete_task(&self, actor: Actor, id: TaskId) -> Pending<()> {
+        self.writer.submit(actor, move |operation| operation.delete_task(id))
     }
 
-    pub fn add_task(&self, new: NewTask) -> Pending<Task> {
-        self.writer.submit(move |tables, now| tables.add_task(new, now))
+    pub fn add_comment(&self, actor: Actor, id: TaskId, text: String) -> Pending<Comment> {
+        self.writer.submit(actor, move |operation| operation.add_comment(id, text))
     }
 
-    pub fn edit_task(&self, id: TaskId, edit: TaskEdit) -> Pending<Task> {
-        self.writer.submit(move |tables, now| tables.edit_task(id, edit, now))
+    pub fn claim_task(&self, actor: Actor, request: ClaimRequest) -> Pending<ClaimOutcome> {
+        self.writer.submit(actor, |operation| operation.claim_task(request))
     }
 
-    pub fn delete_task(&self, id: TaskId) -> Pending<()> {
-        self.writer.submit(move |tables, _| tables.delete_task(id))
+    pub fn finish_task(&self, actor: Actor, id: TaskId, finish: Finish) -> Pending<Task> {
+        self.writer.submit(actor, move |operation| operation.finish_task(id, finish))
+    }
+
+    pub fn cancel_task(&self, actor: Actor, id: TaskId) -> Pending<Task> {
+        self.writer.submit(actor, move |operation| operation.cancel_task(id))
+    }
+
+    /// All or none.
+    pub fn import(&self, actor: Actor, import: Import) -> Pending<ImportReport> {
+        self.writer.submit(actor, |operation| operation.import(import))
+    }
+
+    /// Readies a backup to take the place of a store whose last id was `last`.
+    pub fn mark_restored(&self, actor: Actor, last: TaskId) -> Pending<()> {
+        self.writer.submit(actor, move |operation| operation.mark_restored(last))
     }
 }
 

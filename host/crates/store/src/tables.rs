@@ -2,42 +2,79 @@
 
 use redb::{Key, ReadTransaction, ReadableTable, TableDefinition, Value, WriteTransaction};
 
-use crate::Error;
+use crate::{Error, TaskId};
 
 pub const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
 pub const FORMAT_KEY: &str = "format";
 pub const LAST_TASK_KEY: &str = "last_task";
 
 type Bytes = &'static [u8];
+type Text = &'static str;
 
-pub struct Tables<T: Transaction> {
+/// Declares each table once, so that a backup cannot leave one out.
+macro_rules! tables {
+    ($($(#[$doc:meta])* $name:ident: $key:ty => $value:ty,)*) => {
+        pub struct Tables<T: Transaction> {
+            $($(#[$doc])* pub $name: T::Table<$key, $value>,)*
+        }
+
+        impl<T: Transaction> Tables<T> {
+            pub fn open(transaction: &T) -> Result<Self, Error> {
+                Ok(Self { $($name: transaction.table(TableDefinition::new(stringify!($name)))?,)* })
+            }
+        }
+
+        impl Writing<'_> {
+            pub fn copy_from(&mut self, source: &Snapshot) -> Result<(), Error> {
+                $(for entry in source.$name.iter()? {
+                    let (key, value) = entry?;
+                    self.$name.insert(key.value(), value.value())?;
+                })*
+                Ok(())
+            }
+        }
+    };
+}
+
+tables! {
     /// The format version and the id counter.
-    pub meta: T::Table<&'static str, u64>,
+    meta: Text => u64,
     /// List id to `TaskList`.
-    pub lists: T::Table<&'static str, Bytes>,
+    lists: Text => Bytes,
     /// Folded name to `Tag`.
-    pub tags: T::Table<&'static str, Bytes>,
+    tags: Text => Bytes,
     /// Task id to `TaskHead`.
-    pub heads: T::Table<u64, Bytes>,
-    /// Task id to description and result, for tasks that have either.
-    pub texts: T::Table<u64, Bytes>,
+    heads: u64 => Bytes,
+    /// Task id, `Detail` and number to its record. One table keeps a task's writes on one page.
+    details: (u64, u8, u64) => Bytes,
     /// Sets of task ids; see `index`.
-    pub index: T::Table<(Bytes, u64), u64>,
+    index: (Bytes, u64) => u64,
+    /// Term and segment to task ids; see `search`.
+    words: (Bytes, u64) => Bytes,
+    /// Task id to terms that are not yet in `words`.
+    unmerged: u64 => Bytes,
+    /// Each claim's `review_at` and task id.
+    leases: (i64, u64) => (),
+    /// List, `KeyKind` and name to a task id and a fingerprint.
+    keys: (Text, u8, Text) => (u64, u64),
+    /// A running number to a task id and the priority that it had; see `listing`.
+    reranks: u64 => (u64, u64),
 }
 
 pub type Snapshot = Tables<ReadTransaction>;
 pub type Writing<'t> = Tables<&'t WriteTransaction>;
 
-impl<T: Transaction> Tables<T> {
-    pub fn open(transaction: &T) -> Result<Self, Error> {
-        Ok(Self {
-            meta: transaction.table(META)?,
-            lists: transaction.table(TableDefinition::new("lists"))?,
-            tags: transaction.table(TableDefinition::new("tags"))?,
-            heads: transaction.table(TableDefinition::new("heads"))?,
-            texts: transaction.table(TableDefinition::new("texts"))?,
-            index: transaction.table(TableDefinition::new("index"))?,
-        })
+#[derive(Clone, Copy)]
+pub enum Detail {
+    /// The description and result, for a task that has had either.
+    Texts,
+    Comment,
+    Event,
+}
+
+impl Detail {
+    pub fn key(self, task: TaskId, number: u64) -> (u64, u8, u64) {
+        (task.0, self as u8, number)
     }
 }
 

@@ -1,39 +1,58 @@
 //! Group commit: one thread applies every waiting write in one transaction, syncs once, and only
-//! then answers them.
+//! then announces and answers them. It also wakes when a lease needs looking at.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::task::{Context, Poll};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
 
-use crate::Error;
 use crate::database::Database;
+use crate::presence::Connected;
 use crate::tables::Writing;
+use crate::writes::Operation;
+use crate::{Actor, Changes, Error};
 
-const MAX_BATCH: usize = 1024;
+const MAX_GROUP: usize = 1024;
+/// A sleep does not count time in which the machine is suspended, and a lease does.
+const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 
 pub struct Writer {
     running: Mutex<Option<Running>>,
 }
 
 struct Running {
-    queue: mpsc::Sender<Box<dyn Job>>,
+    queue: mpsc::Sender<Queued>,
     thread: JoinHandle<()>,
 }
 
+type Queued = (Actor, Box<dyn Job>);
+
 impl Writer {
-    pub fn start(database: Arc<Database>) -> std::io::Result<Self> {
+    pub fn start(
+        database: Arc<Database>,
+        connected: Connected,
+        announce: impl FnMut(Changes) + Send + 'static,
+    ) -> std::io::Result<Self> {
         let (queue, jobs) = mpsc::channel();
+        let mut committer =
+            Committer { database, connected, announce, next_review: Some(Timestamp::UNIX_EPOCH) };
         let thread = thread::Builder::new().name("writer".into()).spawn(move || {
-            while let Ok(first) = jobs.recv() {
-                commit(
-                    &database,
-                    [first].into_iter().chain(jobs.try_iter()).take(MAX_BATCH).collect(),
-                );
+            loop {
+                let first = match committer
+                    .patience()
+                    .map_or_else(|| Ok(jobs.recv()?), |time| jobs.recv_timeout(time))
+                {
+                    Err(RecvTimeoutError::Disconnected) => return,
+                    received => received.ok(),
+                };
+                committer
+                    .commit(first.into_iter().chain(jobs.try_iter()).take(MAX_GROUP).collect());
             }
         })?;
         Ok(Self { running: Mutex::new(Some(Running { queue, thread })) })
@@ -41,16 +60,15 @@ impl Writer {
 
     pub fn submit<T: Send + 'static>(
         &self,
-        operation: impl FnOnce(&mut Writing, Timestamp) -> Result<T, Error> + Send + 'static,
+        actor: Actor,
+        work: impl FnOnce(&mut Operation) -> Result<T, Error> + Send + 'static,
     ) -> Pending<T> {
         let (reply, answer) = oneshot::async_channel();
         if let Some(running) = &*self.running.lock() {
             // A job that cannot be queued drops its `reply`, which answers it.
-            let _ = running.queue.send(Box::new(Write {
-                operation: Some(operation),
-                outcome: None,
-                reply,
-            }));
+            let _ = running
+                .queue
+                .send((actor, Box::new(Write { work: Some(work), outcome: None, reply })));
         }
         Pending(answer)
     }
@@ -64,48 +82,83 @@ impl Writer {
     }
 }
 
-fn commit(database: &Database, mut batch: Vec<Box<dyn Job>>) {
-    // Records keep milliseconds, and an answer must equal a later read.
-    let now = Timestamp::from_millisecond(Timestamp::now().as_millisecond()).unwrap_or_default();
-    let apply_all = |tables: &mut Writing| {
-        batch.iter_mut().try_fold(false, |changed, job| Ok(job.apply(tables, now)? || changed))
-    };
-    let cause = match catch_unwind(AssertUnwindSafe(|| database.write(apply_all))) {
-        Ok(Ok(())) => None,
-        Ok(Err(Error::Storage(cause))) => Some(cause),
-        Ok(Err(other)) => Some(other.to_string()),
-        Err(_) => Some("an internal error".to_owned()),
-    };
-    if cause.is_some() {
-        database.reset();
+struct Committer<A> {
+    database: Arc<Database>,
+    connected: Connected,
+    announce: A,
+    next_review: Option<Timestamp>,
+}
+
+impl<A: FnMut(Changes)> Committer<A> {
+    fn patience(&self) -> Option<Duration> {
+        let left = self.next_review?.duration_since(Timestamp::now());
+        Some(Duration::try_from(left).unwrap_or_default().min(LONGEST_SLEEP))
     }
-    for job in batch {
-        job.answer(cause.clone().map(Error::OutcomeUnknown));
+
+    fn commit(&mut self, mut group: Vec<Queued>) {
+        // Records keep milliseconds, and an answer must equal a later read.
+        let now =
+            Timestamp::from_millisecond(Timestamp::now().as_millisecond()).unwrap_or_default();
+        let (mut changes, mut next_review) = (Vec::new(), None);
+        let apply_all = |tables: &mut Writing| {
+            let (mut changed, host) = (false, Actor::operator("pegboard"));
+            // First, so that no operation sees a lease that has run out.
+            loop {
+                let mut review = Operation::new(tables, &host, now);
+                if !review.review_lease(&self.connected)? {
+                    break;
+                }
+                changed = true;
+                changes.push(review.changes);
+            }
+            for (actor, job) in &mut group {
+                let mut operation = Operation::new(tables, actor, now);
+                changed |= job.apply(&mut operation)?;
+                changes.push(operation.changes);
+            }
+            next_review = tables.next_review()?.map(|(at, _)| at);
+            Ok(changed)
+        };
+        let written = catch_unwind(AssertUnwindSafe(|| self.database.write(apply_all)));
+        let failure =
+            match written.unwrap_or_else(|_| Err(Error::Storage("an internal error".to_owned()))) {
+                Ok(()) => None,
+                Err(unwritable @ Error::Unwritable(_)) => Some(unwritable),
+                Err(error) => {
+                    self.database.reopen();
+                    Some(Error::OutcomeUnknown(if let Error::Storage(cause) = error {
+                        cause
+                    } else {
+                        error.to_string()
+                    }))
+                }
+            };
+        if failure.is_none() {
+            changes.into_iter().filter(|changes| !changes.is_empty()).for_each(&mut self.announce);
+        }
+        self.next_review = if failure.is_none() { next_review } else { Some(now + LONGEST_SLEEP) };
+        group.into_iter().for_each(|(_, job)| job.answer(failure.clone()));
     }
 }
 
 trait Job: Send {
-    /// Says whether anything changed. An error is a storage fault, which fails the whole batch.
-    fn apply(&mut self, tables: &mut Writing, now: Timestamp) -> Result<bool, Error>;
+    /// Says whether anything may have changed. An error is a storage fault, which fails the group.
+    fn apply(&mut self, operation: &mut Operation) -> Result<bool, Error>;
 
     fn answer(self: Box<Self>, failure: Option<Error>);
 }
 
 struct Write<F, T> {
-    operation: Option<F>,
+    work: Option<F>,
     outcome: Option<Result<T, Error>>,
     reply: oneshot::Sender<Result<T, Error>>,
 }
 
-impl<F, T> Job for Write<F, T>
-where
-    F: FnOnce(&mut Writing, Timestamp) -> Result<T, Error> + Send,
-    T: Send,
-{
-    fn apply(&mut self, tables: &mut Writing, now: Timestamp) -> Result<bool, Error> {
-        self.outcome = self.operation.take().map(|operation| operation(tables, now));
+impl<F: FnOnce(&mut Operation) -> Result<T, Error> + Send, T: Send> Job for Write<F, T> {
+    fn apply(&mut self, operation: &mut Operation) -> Result<bool, Error> {
+        self.outcome = self.work.take().map(|work| work(operation));
         match &self.outcome {
-            Some(Ok(_)) => Ok(true),
+            Some(Ok(_)) => Ok(operation.has_written()),
             Some(Err(Error::Refused(_))) | None => Ok(false),
             Some(Err(fault)) => Err(fault.clone()),
         }

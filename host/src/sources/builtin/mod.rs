@@ -1,5 +1,7 @@
 //! The built-in server, `tasks`: the operations as tools.
 
+mod detail;
+pub mod resources;
 mod tools;
 mod values;
 mod views;
@@ -13,6 +15,7 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 
+pub use self::values::Id;
 use super::Source;
 use crate::gateway::Caller;
 use crate::operations::Operations;
@@ -97,14 +100,13 @@ impl Source for Builtin {
     }
 
     fn instructions(&self, caller: &Caller) -> Option<String> {
-        let list =
-            self.operations.default_list(caller).unwrap_or_else(pegboard_store::ListId::inbox);
         Some(format!(
-            "The `tasks` tools keep a durable to-do list that agents and people share. Your default list is `{list}`.\n\
+            "The `tasks` tools keep a durable to-do list that agents and people share. Your default list is `{}`.\n\
              - Park a finding that is outside your current work with add_task, and carry on.\n\
-             - Plan with one add_task for each step; queueImmediately marks it as ready to be worked on.\n\
-             - Find work with list_tasks (status queued), and read it with get_task.\n\
-             - Finish with update_task_status: done or failed, and a short result."
+             - Plan with add_tasks: give each step a ref, order them with dependsOn, and set queueImmediately.\n\
+             - Claim with claim_task before you work on a task, so that nobody else does. get_task has its comments.\n\
+             - Finish with finish_task: done or failed, and a short result.",
+            self.operations.working_list(caller)
         ))
     }
 }

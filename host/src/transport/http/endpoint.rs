@@ -36,8 +36,7 @@ pub struct Endpoint {
 
 impl Endpoint {
     pub fn new(host: Arc<Host>) -> Self {
-        let caller = Caller::new(host.sandbox.tenant(), None, Vec::new());
-        caller.introduce("default");
+        let caller = Caller::key(host.sandbox.tenant(), "default");
         Self {
             host,
             guard: Guard::default(),

@@ -40,10 +40,15 @@ pub fn check(headers: &HeaderMap, request: &Request) -> Result<bool, ErrorData> 
     if sole(headers, "mcp-method")? != Some(&request.method) {
         return Err(mismatch("Mcp-Method", "the method"));
     }
-    if request.method == "tools/call"
-        && sole(headers, "mcp-name")?.and_then(decode).as_deref() != request.params.name.as_deref()
+    let name = match &*request.method {
+        "tools/call" => Some(&request.params.name),
+        "resources/read" => Some(&request.params.uri),
+        _ => None,
+    };
+    if let Some(name) = name
+        && sole(headers, "mcp-name")?.and_then(decode).as_deref() != name.as_deref()
     {
-        return Err(mismatch("Mcp-Name", "the tool's name"));
+        return Err(mismatch("Mcp-Name", "the tool's name or the resource's URI"));
     }
     Ok(true)
 }

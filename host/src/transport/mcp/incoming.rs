@@ -53,6 +53,7 @@ pub struct Params {
     pub meta: Option<Meta>,
     pub name: Option<String>,
     pub arguments: Option<Arguments>,
+    pub uri: Option<String>,
     pub cursor: Option<String>,
     pub protocol_version: Option<ProtocolVersion>,
     pub client_info: Option<ClientInfo>,

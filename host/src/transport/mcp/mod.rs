@@ -4,6 +4,7 @@
 //! tree and writes every result from one, which costs more than all the rest of a plugin call.
 
 mod incoming;
+mod notifications;
 mod outgoing;
 mod session;
 

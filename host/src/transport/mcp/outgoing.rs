@@ -2,6 +2,7 @@
 
 use rmcp::model::{ContentBlock, ErrorCode, ErrorData, ProtocolVersion};
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::Id;
 use crate::tool::{Outcome, Part};
@@ -12,6 +13,8 @@ const STATELESS_FIELDS: &str = concat!(
     env!("CARGO_PKG_VERSION"),
     r#""}}"#,
 );
+
+const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
 
 pub struct Reply {
     pub json: Vec<u8>,
@@ -27,9 +30,10 @@ impl Reply {
         Self { error: Some(error.code), ..Self::write(id, "error", 0, |line| line.value(error)) }
     }
 
-    pub fn tools(id: &Id, listing: &[u8], version: &ProtocolVersion) -> Self {
-        Self::write(Some(id), "result", listing.len(), |line| {
-            line.raw(r#"{"tools":"#).raw(listing);
+    /// A result whose one field is an array, given as JSON.
+    pub fn list(id: &Id, field: &str, items: &[u8], version: &ProtocolVersion) -> Self {
+        Self::write(Some(id), "result", items.len(), |line| {
+            line.raw("{").value(&field).raw(":").raw(items);
             if !version.has_initialize() {
                 line.raw(r#","ttlMs":0,"cacheScope":"private""#).raw(STATELESS_FIELDS);
             }
@@ -46,7 +50,7 @@ impl Reply {
                     Part::Text(text) => line.text_block(text),
                     Part::Json(json) => line.text_block(json.as_str()),
                     Part::Block(block) if is_known_to(block, version) => line.value(block),
-                    Part::Block(block) => line.text_block(&serde_json::json!(block).to_string()),
+                    Part::Block(block) => line.text_block(&json!(block).to_string()),
                 };
             }
             line.raw(if outcome.is_error { r#"],"isError":true"# } else { r#"],"isError":false"# });
@@ -60,7 +64,11 @@ impl Reply {
     /// Tells a client that the host ended its subscription on purpose.
     pub fn subscription_ended(id: &Id) -> Self {
         Self::write(Some(id), "result", 0, |line| {
-            line.raw(r#"{"resultType":"complete","#).subscription_meta(id).raw("}")
+            line.raw(r#"{"resultType":"complete","_meta":{"#)
+                .value(&SUBSCRIPTION_ID)
+                .raw(":")
+                .raw(id.as_json())
+                .raw("}}")
         })
     }
 
@@ -80,15 +88,13 @@ impl Reply {
     }
 }
 
-/// `params` are members of an object, without the braces.
-pub fn notification(method: &str, params: &str, subscription: Option<&Id>) -> Vec<u8> {
-    let mut line = Line(Vec::new());
-    line.raw(r#"{"jsonrpc":"2.0","method":"#).value(&method).raw(r#","params":{"#).raw(params);
+pub fn notification(method: &str, mut params: Value, subscription: Option<&Id>) -> Vec<u8> {
     if let Some(id) = subscription {
-        line.raw(if params.is_empty() { "" } else { "," }).subscription_meta(id);
+        params["_meta"][SUBSCRIPTION_ID] = serde_json::from_str(id.as_json()).unwrap_or_default();
     }
-    line.raw("}}");
-    line.0
+    json!({"jsonrpc": "2.0", "method": format!("notifications/{method}"), "params": params})
+        .to_string()
+        .into()
 }
 
 /// A client rejects a whole result for one block that its revision lacks.
@@ -116,9 +122,5 @@ impl Line {
     fn text_block(&mut self, text: &str) -> &mut Self {
         json_escape_simd::escape_into(text, &mut self.raw(r#"{"type":"text","text":"#).0);
         self.raw("}")
-    }
-
-    fn subscription_meta(&mut self, id: &Id) -> &mut Self {
-        self.raw(r#""_meta":{"io.modelcontextprotocol/subscriptionId":"#).raw(id.as_json()).raw("}")
     }
 }

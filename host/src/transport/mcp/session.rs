@@ -1,30 +1,28 @@
-//! One client's conversation: its protocol version, its calls in flight and its notifications.
+//! One client's conversation: its protocol version, its requests and its calls in flight.
 
 use std::collections::HashMap;
-use std::future::ready;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use bytes::Bytes;
 use futures_util::future::{AbortHandle, Abortable, BoxFuture};
-use futures_util::stream::{self, BoxStream};
-use futures_util::{FutureExt, Stream, StreamExt};
+use futures_util::stream::BoxStream;
+use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
 use rmcp::model::{
     DiscoverResult, ErrorCode, ErrorData, Implementation, InitializeResult, ProtocolVersion,
-    ServerCapabilities, SubscriptionFilter, ToolsCapability,
+    ServerCapabilities, ToolsCapability,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::incoming::Params;
-use super::outgoing::notification;
 use super::{Id, MAX_MESSAGE, Message, Reply, Request};
 use crate::config::EntryKey;
 use crate::gateway::Caller;
 use crate::host::Host;
-
-const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
+use crate::operations::events::Inbox;
+use crate::sources::builtin::resources;
 
 pub enum Response {
     Nothing,
@@ -35,23 +33,34 @@ pub enum Response {
 }
 
 pub struct Session {
-    host: Arc<Host>,
+    pub(super) host: Arc<Host>,
     caller: Arc<Caller>,
-    only: Option<EntryKey>,
+    pub(super) only: Option<EntryKey>,
     negotiated: Mutex<Option<ProtocolVersion>>,
     in_flight: Mutex<HashMap<Id, AbortHandle>>,
     /// The tool list as this client last heard of it.
-    known_tools: Mutex<Bytes>,
+    pub(super) known_tools: Mutex<Bytes>,
     /// Each `tools/list` under way holds a receiver. Its client needs no word of changes meanwhile.
-    listing: watch::Sender<()>,
+    pub(super) listing: watch::Sender<()>,
+    pub(super) inbox: Arc<Inbox>,
     /// One at a time, because a batch's replies pile up until its last.
     batching: tokio::sync::Mutex<()>,
 }
 
 impl Session {
     pub fn new(host: Arc<Host>, caller: Arc<Caller>, only: Option<EntryKey>) -> Arc<Self> {
-        let (negotiated, in_flight, known_tools, listing, batching) = Default::default();
-        Arc::new(Self { host, caller, only, negotiated, in_flight, known_tools, listing, batching })
+        let (negotiated, in_flight, known_tools, listing, inbox, batching) = Default::default();
+        Arc::new(Self {
+            host,
+            caller,
+            only,
+            negotiated,
+            in_flight,
+            known_tools,
+            listing,
+            inbox,
+            batching,
+        })
     }
 
     pub fn caller(&self) -> &Caller {
@@ -83,18 +92,9 @@ impl Session {
         self.in_flight.lock().drain().for_each(|(_, call)| call.abort());
     }
 
-    /// What an initialized client is told without asking. It ends when the host stops.
-    pub fn notifications(self: &Arc<Self>) -> BoxStream<'static, Vec<u8>> {
-        let session = self.clone();
-        let changes = self.listings().filter(move |_| {
-            let session = session.clone();
-            async move {
-                session.listing.closed().await;
-                let current = session.host.gateway.map().listing(session.only.as_ref());
-                std::mem::replace(&mut *session.known_tools.lock(), current.clone()) != current
-            }
-        });
-        changes.map(|_| notification(TOOLS_CHANGED, "", None)).boxed()
+    /// Tasks and lists are the only resources.
+    pub(super) fn has_resources(&self) -> bool {
+        self.only.as_ref().is_none_or(EntryKey::is_reserved)
     }
 
     fn request(self: &Arc<Self>, request: Request) -> Result<Response, ErrorData> {
@@ -110,7 +110,10 @@ impl Session {
         let missing = |field| {
             ErrorData::invalid_params(format!("`{field}` is missing from the parameters"), None)
         };
-        let session = self.clone();
+        let (session, operations) = (self.clone(), &*self.host.operations);
+        let listed = |field, items: Value| {
+            Response::Now(Reply::list(&id, field, items.to_string().as_bytes(), &version))
+        };
         Ok(match (&*method, version.has_initialize()) {
             ("tools/call", _) => {
                 let Params { name, arguments, .. } = params;
@@ -127,7 +130,9 @@ impl Session {
                     }
                 })
             }
-            ("tools/list", _) if params.cursor.is_some_and(|it| !it.is_empty()) => {
+            ("tools/list" | "resources/list" | "resources/templates/list", _)
+                if params.cursor.as_ref().is_some_and(|it| !it.is_empty()) =>
+            {
                 return Err(ErrorData::invalid_params(
                     "the list has one page; leave out `cursor`",
                     None,
@@ -137,7 +142,7 @@ impl Session {
                 let _under_way = session.listing.subscribe();
                 let listing = session.host.gateway.listing(session.only.as_ref()).await;
                 *session.known_tools.lock() = listing.clone();
-                Reply::tools(&id, &listing, &version)
+                Reply::list(&id, "tools", &listing, &version)
             }),
             ("initialize", true) => {
                 let wanted = params.protocol_version.ok_or_else(|| missing("protocolVersion"))?;
@@ -152,7 +157,40 @@ impl Session {
                 ))
             }
             ("subscriptions/listen", false) => {
-                self.listen(id, &params.notifications.ok_or_else(|| missing("notifications"))?)
+                let messages = self
+                    .listen(&id, &params.notifications.ok_or_else(|| missing("notifications"))?);
+                let (messages, registered) = self.cancellable(id, messages);
+                Response::Stream(
+                    messages.map(move |message| registered.keep_until_here(message)).boxed(),
+                )
+            }
+            ("resources/list", _) if self.has_resources() => {
+                listed("resources", json!(resources::list(operations)?))
+            }
+            ("resources/templates/list", _) if self.has_resources() => {
+                listed("resourceTemplates", json!(resources::templates()))
+            }
+            ("resources/read", is_old) if self.has_resources() => {
+                let read = resources::read(operations, &params.uri.ok_or_else(|| missing("uri"))?)
+                    .map_err(|mut error| {
+                        if error.code == ErrorCode::RESOURCE_NOT_FOUND && !is_old {
+                            error.code = ErrorCode::INVALID_PARAMS;
+                        }
+                        error
+                    });
+                listed("contents", json!([read?]))
+            }
+            ("resources/subscribe", true) => {
+                self.subscribe(&self.inbox, &params.uri.ok_or_else(|| missing("uri"))?)?;
+                Response::Now(Reply::result(&id, &json!({})))
+            }
+            ("resources/unsubscribe", true) => {
+                params
+                    .uri
+                    .as_deref()
+                    .and_then(resources::topic)
+                    .inspect(|topic| self.inbox.unsubscribe(topic));
+                Response::Now(Reply::result(&id, &json!({})))
             }
             _ => {
                 return Err(ErrorData::new(
@@ -202,6 +240,10 @@ impl Session {
     fn description(&self) -> InitializeResult {
         let mut capabilities = ServerCapabilities::default();
         capabilities.tools.get_or_insert_with(ToolsCapability::default).list_changed = Some(true);
+        if self.has_resources() {
+            let resources = capabilities.resources.get_or_insert_default();
+            (resources.subscribe, resources.list_changed) = (Some(true), Some(true));
+        }
         let mut description = InitializeResult::new(capabilities)
             .with_server_info(Implementation::new("pegboard", crate::VERSION));
         description.instructions = self.host.gateway.instructions(&self.caller, self.only.as_ref());
@@ -220,40 +262,6 @@ impl Session {
         }
         let (work, registered) = self.cancellable(id, work);
         Response::Later(work.map(move |reply| registered.keep_until_here(reply.ok())).boxed())
-    }
-
-    fn listen(self: &Arc<Self>, id: Id, wanted: &SubscriptionFilter) -> Response {
-        let tools = wanted.tools_list_changed == Some(true);
-        let accepted = if tools {
-            r#""notifications":{"toolsListChanged":true}"#
-        } else {
-            r#""notifications":{}"#
-        };
-        let acknowledgment =
-            notification("notifications/subscriptions/acknowledged", accepted, Some(&id));
-        let changed = notification(TOOLS_CHANGED, "", Some(&id));
-        let mut known = self.host.gateway.map().listing(self.only.as_ref());
-        let changes = self.listings().filter(move |listing| {
-            ready(tools && std::mem::replace(&mut known, listing.clone()) != listing)
-        });
-        let messages = stream::iter([acknowledgment]).chain(changes.map(move |_| changed.clone()));
-        let (messages, registered) = self.cancellable(
-            id.clone(),
-            messages.chain(stream::iter([Reply::subscription_ended(&id).json])),
-        );
-        Response::Stream(messages.map(move |message| registered.keep_until_here(message)).boxed())
-    }
-
-    /// The list now and after each change to the tool map, until the host stops.
-    fn listings(&self) -> impl Stream<Item = Bytes> + use<> {
-        let mut maps = self.host.gateway.subscribe();
-        maps.mark_changed();
-        let listings = stream::unfold((maps, self.only.clone()), async |(mut maps, only)| {
-            maps.changed().await.ok()?;
-            let listing = maps.borrow_and_update().listing(only.as_ref());
-            Some((listing, (maps, only)))
-        });
-        listings.take_until(self.host.stopping.clone().cancelled_owned())
     }
 
     fn cancellable<T>(self: &Arc<Self>, id: Id, work: T) -> (Abortable<T>, Registered) {

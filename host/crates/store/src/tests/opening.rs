@@ -1,18 +1,17 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use pollster::FutureExt;
 use redb::{ReadableDatabase, ReadableTableMetadata, TableDefinition};
 
-use super::new_task;
+use super::{add, new_task};
 use crate::tables::{FORMAT_KEY, META};
 use crate::*;
 
 fn file_with_tasks(folder: &Path) -> PathBuf {
     let path = folder.join("store.redb");
-    let store = Store::open(&path).unwrap();
+    let store = Store::open(&path, drop).unwrap();
     for number in 0..50 {
-        store.add_task(new_task(&format!("findable title {number}"))).block_on().unwrap();
+        add(&store, new_task(&format!("findable title {number}"))).unwrap();
     }
     path
 }
@@ -27,7 +26,7 @@ fn a_newer_format_is_refused_and_kept() {
     transaction.commit().unwrap();
     drop(write);
 
-    assert!(matches!(Store::open(&path), Err(OpenError::Newer(99))));
+    assert!(matches!(Store::open(&path, drop), Err(OpenError::Newer(99))));
 
     let database = redb::Database::open(&path).unwrap();
     let heads =
@@ -56,7 +55,7 @@ fn damage_of_any_kind_is_refused_and_the_file_left_as_it_was() {
     for (kind, damaged) in cases {
         fs::write(&path, &damaged).unwrap();
 
-        let error = Store::open(&path).err();
+        let error = Store::open(&path, drop).err();
 
         assert!(matches!(error, Some(OpenError::Damaged(_))), "{kind}: {error:?}");
         assert!(fs::read(&path).unwrap() == damaged, "{kind}: the file changed");

@@ -1,10 +1,38 @@
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
-use super::{names, new_task};
+use super::{actor, names, new_task};
+use crate::rules::{claims, edits};
 use crate::*;
 
+const START: Timestamp = Timestamp::UNIX_EPOCH;
+
 fn create(new: NewTask) -> Result<Task, Refusal> {
-    rules::create(TaskId(1), new, &TaskList::named_as(ListId::inbox()), Timestamp::UNIX_EPOCH)
+    rules::task(edits::create(
+        TaskId(1),
+        new,
+        &TaskList::named_as(ListId::inbox()),
+        &actor(1),
+        START,
+    ))
+}
+
+/// By actor 1, for a minute, with the secret 7.
+fn claimed(task: &Task) -> Task {
+    claims::claim(task, &actor(1), 7, Some(60), START).unwrap()
+}
+
+fn after(seconds: i64) -> Timestamp {
+    START + SignedDuration::from_secs(seconds)
+}
+
+fn finish(
+    task: &Task,
+    who: &Actor,
+    secret: Option<u64>,
+    status: Status,
+) -> Result<Option<Task>, Refusal> {
+    let claim = secret.map(|secret| ClaimId { task: TaskId(1), secret });
+    claims::finish(task, Finish { claim, status, result: None }, who, START)
 }
 
 #[test]
@@ -38,10 +66,77 @@ fn limits_admit_their_own_size_and_no_more() {
 }
 
 #[test]
-fn a_running_task_refuses_edits() {
-    let mut task = create(new_task("t")).unwrap();
-    task.head.status = Status::Running;
-    let edit = TaskEdit { status: Some(Status::Done), ..TaskEdit::default() };
+fn who_may_finish() {
+    let running = claimed(&create(new_task("t")).unwrap());
+    let key = Actor { role: Role::Key, ..actor(1) };
+    for (who, secret, may) in [
+        (actor(1), None, true),
+        (actor(2), Some(7), true),
+        (Actor::operator("o"), None, true),
+        (key.clone(), Some(7), true),
+        (key, None, false),
+        (actor(2), None, false),
+        (actor(1), Some(8), false),
+        (Actor::operator("o"), Some(8), false),
+    ] {
+        assert_eq!(finish(&running, &who, secret, Status::Done).is_ok(), may, "{who:?} {secret:?}");
+    }
+}
 
-    assert_eq!(rules::edit(&task, edit, Timestamp::UNIX_EPOCH), Err(Refusal::Running(TaskId(1))));
+#[test]
+fn a_repeated_finish_is_harmless_even_after_the_next_claim() {
+    let returned =
+        finish(&claimed(&create(new_task("t")).unwrap()), &actor(1), Some(7), Status::Queued)
+            .unwrap()
+            .unwrap();
+    let taken = claims::claim(&returned, &actor(2), 8, None, START).unwrap();
+
+    for (task, secret) in [(&returned, Some(7)), (&taken, Some(7)), (&taken, None)] {
+        assert_eq!(finish(task, &actor(1), secret, Status::Queued), Ok(None));
+        assert!(finish(task, &actor(1), secret, Status::Done).is_err());
+    }
+}
+
+#[test]
+fn a_lease_goes_on_while_its_holder_is_connected_however_late_the_review() {
+    let running = claimed(&create(new_task("t")).unwrap());
+    let claim = running.head.claim.clone().unwrap();
+    let until = |is_connected, at| {
+        claims::review(&running, &claim, is_connected, after(at)).0.head.claim.map(|it| it.until)
+    };
+
+    assert_eq!(claim.review_at, after(30));
+    assert_eq!(
+        [until(true, 30), until(true, 5000), until(false, 30), until(false, 60)],
+        [Some(after(90)), Some(after(5060)), Some(after(60)), None]
+    );
+}
+
+#[test]
+fn the_third_expiry_fails_the_task_and_queuing_it_starts_the_count_again() {
+    let expire = |task: &Task| {
+        let running = claimed(task);
+        claims::review(&running, running.head.claim.as_ref().unwrap(), false, after(60)).0
+    };
+    let twice = expire(&expire(&create(new_task("t")).unwrap()));
+    let thrice = expire(&twice);
+    let queued = edits::edit(
+        &thrice,
+        TaskEdit { status: Some(Status::Queued), ..TaskEdit::default() },
+        START,
+    )
+    .unwrap();
+
+    assert_eq!(
+        [&twice, &thrice, &expire(&queued)].map(|task| task.head.status),
+        [Status::Queued, Status::Failed, Status::Queued]
+    );
+    assert!(
+        thrice.head.failure_reason.unwrap().contains("lease expired 3 times")
+            && queued.head.failure_reason.is_none()
+    );
+    assert_eq!(
+        finish(&twice, &actor(1), Some(7), Status::Done),
+        Err(Refusal::ClaimLost(TaskId(1), Status::Queued))
+    );
 }

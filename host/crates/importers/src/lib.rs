@@ -1,0 +1,43 @@
+//! Reads the files of beads, Task Master and Backlog.md into one neutral form.
+//!
+//! Invariant: nothing that a source says about a task is dropped in silence.
+//! It lands in a field of [`Task`], in the task's description, or in
+//! [`Project::notes`]. Cycles and size limits are the caller's to check.
+
+mod backlog_md;
+mod beads;
+mod builder;
+mod dates;
+mod description;
+mod error;
+mod files;
+mod json;
+mod locate;
+mod notes;
+mod project;
+mod task_master;
+#[cfg(test)]
+mod tests;
+mod vocabulary;
+
+use std::path::Path;
+
+pub use error::Error;
+use locate::Source;
+pub use project::{Comment, Format, Project, Status, Task};
+
+/// Reads the project at `path`: a tracker's file, its folder, or a project
+/// root that holds one tracker. `progress` gets the number of tasks read so far.
+pub fn read(path: &Path, progress: &mut dyn FnMut(usize)) -> Result<Project, Error> {
+    match locate::source(path)? {
+        Source::Backlog(layout) => backlog_md::read(&layout, progress),
+        Source::Json(file) => {
+            let text = files::read_text(&file)?;
+            if beads::recognises(&file, &text) {
+                beads::read(&file, &text, progress)
+            } else {
+                task_master::read(&file, &text, progress)
+            }
+        }
+    }
+}

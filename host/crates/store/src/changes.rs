@@ -1,0 +1,50 @@
+use std::collections::BTreeSet;
+
+use crate::{Action, ListId, MAX_BATCH, Status, TaskHead, TaskId};
+
+/// What one operation changed.
+#[derive(Debug, Default)]
+pub struct Changes {
+    pub by: String,
+    pub tasks: Vec<TaskChange>,
+    /// Imported tasks beyond those in `tasks`.
+    pub more: u64,
+    /// The lists that are new, or whose tasks changed, came or went.
+    pub lists: BTreeSet<ListId>,
+    pub has_new_list: bool,
+    /// Set if the id counter rose.
+    pub last_id: Option<TaskId>,
+}
+
+#[derive(Debug)]
+pub struct TaskChange {
+    pub id: TaskId,
+    pub list: ListId,
+    pub action: Action,
+    pub status: Status,
+    pub title: String,
+}
+
+impl Changes {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.lists.is_empty() && self.last_id.is_none()
+    }
+
+    pub(crate) fn note(&mut self, task: &TaskHead, action: Action) {
+        if !self.lists.contains(&task.list) {
+            self.lists.insert(task.list.clone());
+        }
+        if action == Action::Imported && self.tasks.len() >= MAX_BATCH {
+            self.more += 1;
+        } else {
+            let TaskHead { id, status, .. } = *task;
+            self.tasks.push(TaskChange {
+                id,
+                list: task.list.clone(),
+                action,
+                status,
+                title: task.title.clone(),
+            });
+        }
+    }
+}

@@ -1,0 +1,8 @@
+//! The task rules, as pure functions: no clock and no disk.
+
+pub mod claims;
+pub mod edits;
+mod fields;
+pub mod history;
+
+pub use fields::*;

@@ -1,0 +1,52 @@
+use pollster::FutureExt;
+
+use super::{actor, add, ids, memory_store, new_task};
+use crate::*;
+
+#[test]
+fn queries_ignore_case_accents_and_width_and_match_unspaced_scripts_anywhere() {
+    let store = memory_store();
+    let titles = [
+        "Fix the CAFÉ menu",
+        "re\u{301}sume\u{301} Straße Øre",
+        "東京都のデータベースを修正",
+        "东京和京都的ＡＰＩ",
+        "parse_args() in auth.rs",
+        "로그인 오류",
+        "かき",
+    ];
+    titles.into_iter().for_each(|title| drop(add(&store, new_task(title)).unwrap()));
+    let cases: [(&str, &[u64]); 18] = [
+        ("cafe", &[1]),
+        ("Caf MEN", &[1]),
+        ("cafe resume", &[]),
+        ("afe", &[]),
+        ("résumé strasse ore", &[2]),
+        ("京", &[3, 4]),
+        ("京都", &[3, 4]),
+        ("東京都", &[3]),
+        ("东京都", &[]),
+        ("データベース", &[3]),
+        ("ﾃﾞｰﾀ", &[3]),
+        ("正", &[3]),
+        ("api", &[4]),
+        ("parse_args", &[5]),
+        ("auth.rs", &[5]),
+        ("로그", &[6]),
+        ("がき", &[]),
+        ("  ", &[1, 2, 3, 4, 5, 6, 7]),
+    ];
+
+    // Before and after the words are filed.
+    for filler in [0, 100] {
+        store.add_tasks(actor(1), vec![new_task("filler"); filler]).block_on().unwrap();
+        for (query, expected) in cases {
+            let page = store
+                .read()
+                .unwrap()
+                .page(&Filter { query: Some(query.into()), ..Filter::default() }, None, 7)
+                .unwrap();
+            assert_eq!(ids(&page), expected, "{query}");
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Claims. There is one writer, so a ready task goes to exactly one claimer.
+
+use jiff::Timestamp;
+use redb::ReadableTable;
+
+use super::Operation;
+use crate::index::Facet;
+use crate::presence::Connected;
+use crate::rules::claims;
+use crate::tables::Writing;
+use crate::{
+    Action, ClaimOutcome, ClaimRequest, Error, Filter, Finish, ListId, Priority, Status, Task,
+    TaskId, Wanted,
+};
+
+impl Operation<'_, '_> {
+    pub fn claim_task(
+        &mut self,
+        ClaimRequest { wanted, lease_seconds, secret }: ClaimRequest,
+    ) -> Result<ClaimOutcome, Error> {
+        let lease = claims::lease_length(lease_seconds)?;
+        let id = match wanted {
+            Wanted::Task(id) => id,
+            Wanted::Next { list, tags } => {
+                let filter = Filter { list, tags, ..Filter::default() };
+                match self.tables.first_ready(&filter)? {
+                    Some(id) => id,
+                    None => return self.why_none(&filter).map(ClaimOutcome::Nothing),
+                }
+            }
+            Wanted::Renewal(shown) => {
+                let old = self.tables.task(shown.task)?;
+                let task = claims::renew(&old, shown, self.actor, lease, self.now)?;
+                return Ok(ClaimOutcome::Claimed(Box::new(self.update(
+                    &old,
+                    task,
+                    Some(Action::Renewed),
+                )?)));
+            }
+        };
+        let old = self.tables.task(id)?;
+        Ok(match claims::claim(&old, self.actor, secret, lease, self.now) {
+            Ok(task) => {
+                ClaimOutcome::Claimed(Box::new(self.update(&old, task, Some(Action::Claimed))?))
+            }
+            Err(reason) => ClaimOutcome::Nothing(reason),
+        })
+    }
+
+    pub fn finish_task(&mut self, id: TaskId, finish: Finish) -> Result<Task, Error> {
+        let old = self.tables.task(id)?;
+        match claims::finish(&old, finish, self.actor, self.now)? {
+            Some(task) => self.update(&old, task, Some(Action::Finished)),
+            None => Ok(old),
+        }
+    }
+
+    /// Renews or ends the lease that is first in line, if its time has come.
+    pub fn review_lease(&mut self, connected: &Connected) -> Result<bool, Error> {
+        let Some((_, id)) = self.tables.next_review()?.filter(|(at, _)| *at <= self.now) else {
+            return Ok(false);
+        };
+        let old = self.tables.task(id)?;
+        let claim = old
+            .head
+            .claim
+            .as_ref()
+            .ok_or_else(|| Error::Storage(format!("{id} has a lease but no claim")))?;
+        let (task, action) = claims::review(&old, claim, connected.has(claim.caller), self.now);
+        self.update(&old, task, action).map(|_| true)
+    }
+
+    /// Tells an agent whether to wait, look elsewhere or stop.
+    fn why_none(&self, Filter { list, tags, .. }: &Filter) -> Result<String, Error> {
+        let ready_in = |list: Option<&ListId>| {
+            Priority::ALL
+                .iter()
+                .map(|it| self.tables.size_of(&Facet::ready(list, *it)))
+                .sum::<Result<u64, _>>()
+        };
+        let count = |status| self.tables.size_of(&Facet::scope(list.as_ref(), Some(status)));
+        let (ready, place) = (
+            ready_in(list.as_ref())?,
+            list.as_ref().map_or("any list".to_owned(), |list| format!("`{list}`")),
+        );
+        let mut reason = format!(
+            "no task {}is ready in {place}: {} blocked, {} running, {} manual",
+            if tags.is_empty() { "" } else { "with those tags " },
+            count(Status::Queued)? - ready,
+            count(Status::Running)?,
+            count(Status::Manual)?,
+        );
+        for (number, which) in [
+            (ready, "without those tags"),
+            (ready_in(None)? - ready, "in other lists, which listId \"*\" includes"),
+        ] {
+            if number > 0 {
+                reason += &format!("; {number} ready {which}");
+            }
+        }
+        Ok(reason)
+    }
+}
+
+impl Writing<'_> {
+    pub fn next_review(&self) -> Result<Option<(Timestamp, TaskId)>, Error> {
+        let first = self.leases.first()?.map(|(key, _)| key.value());
+        Ok(first.map(|(at, id)| (Timestamp::from_millisecond(at).unwrap_or_default(), TaskId(id))))
+    }
+}

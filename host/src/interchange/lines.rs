@@ -1,0 +1,360 @@
+//! pegboard's own export: JSON Lines, as `docs/import.md` describes them.
+
+use std::collections::HashMap;
+use std::io::{self, BufRead, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use jiff::Timestamp;
+use pegboard_store::{
+    Action, Claim, Comment, Event, FieldChange, Finished, Item, Key, KeyKind, ListId, Parcel,
+    Priority, Status, Task, TaskHead, TaskId, TaskList,
+};
+use serde::{Deserialize, Serialize};
+
+use super::Reading;
+use crate::sources::builtin::Id;
+
+const VERSION: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(
+    tag = "type",
+    rename_all = "lowercase",
+    rename_all_fields = "camelCase",
+    deny_unknown_fields
+)]
+enum Line {
+    Pegboard { version: u64, last_id: Id },
+    List { id: ListId, name: String, default_commit_type: Option<String> },
+    Tag { name: String },
+    Task(Box<TaskLine>),
+    Key { list_id: ListId, kind: KeyKind, name: String, task_id: Id, fingerprint: Hex },
+    End,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct TaskLine {
+    id: Id,
+    list_id: ListId,
+    title: String,
+    description: String,
+    status: Status,
+    tags: Vec<String>,
+    priority: Priority,
+    commit_type: String,
+    created_by: String,
+    created_at: Timestamp,
+    updated_at: Timestamp,
+    version: u64,
+    depends_on: Vec<Id>,
+    parent_id: Option<Id>,
+    found_in: Option<Id>,
+    result: Option<String>,
+    failure_reason: Option<String>,
+    source: Option<String>,
+    claim: Option<ClaimLine>,
+    last_finish: Option<(Hex, Status)>,
+    expiries: u8,
+    comments: Vec<CommentLine>,
+    history: Vec<Step>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct ClaimLine {
+    secret: Hex,
+    by: String,
+    lease_seconds: u32,
+    since: Timestamp,
+    until: Timestamp,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct CommentLine {
+    author: String,
+    created_at: Timestamp,
+    text: String,
+}
+
+/// A step of a task's history, as exports and tools show it.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Step {
+    version: u64,
+    at: Timestamp,
+    by: String,
+    action: Action,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    changes: Vec<FieldChange>,
+}
+
+impl From<Event> for Step {
+    fn from(Event { version, at, by, action, changes }: Event) -> Self {
+        Self { version, at, by, action, changes }
+    }
+}
+
+/// Tools such as jq would round a 64-bit number.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+struct Hex(u64);
+
+impl From<Hex> for String {
+    fn from(Hex(number): Hex) -> Self {
+        format!("{number:016x}")
+    }
+}
+
+impl TryFrom<String> for Hex {
+    type Error = std::num::ParseIntError;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        u64::from_str_radix(&text, 16).map(Self)
+    }
+}
+
+#[derive(Deserialize)]
+struct Header {
+    r#type: String,
+    version: u64,
+}
+
+fn header(line: &str) -> Option<Header> {
+    serde_json::from_str(line).ok().filter(|header: &Header| header.r#type == "pegboard")
+}
+
+pub fn starts_export(start: &str) -> bool {
+    start.trim_start_matches('\u{feff}').trim_start().lines().next().and_then(header).is_some()
+}
+
+pub fn write(
+    items: impl Iterator<Item = io::Result<Item>>,
+    mut output: impl Write,
+) -> io::Result<u64> {
+    let mut tasks = 0;
+    for item in items.chain([Ok(Item::End)]) {
+        let line = Line::from(item?);
+        tasks += u64::from(matches!(line, Line::Task(_)));
+        serde_json::to_writer(&mut output, &line)?;
+        output.write_all(b"\n")?;
+    }
+    output.flush().map(|()| tasks)
+}
+
+pub fn read(
+    path: &Path,
+    input: impl BufRead,
+    list: Option<ListId>,
+    ship: &mut dyn FnMut(Item) -> Result<()>,
+    progress: &mut dyn FnMut(usize),
+) -> Result<Reading> {
+    let at = |number| format!("{}, line {number}", path.display());
+    let (mut lines_of, mut links, mut last) =
+        (HashMap::<TaskId, usize>::new(), Vec::new(), (0, false));
+    for (line, number) in input.lines().zip(1..) {
+        let parse = || {
+            let line = line?;
+            let line = line.trim_start_matches('\u{feff}').trim();
+            if let Some(Header { version, .. }) = (last.0 == 0).then(|| header(line)).flatten() {
+                ensure!(version <= VERSION, "the export has version {version}; upgrade pegboard");
+            }
+            ensure!(
+                !last.1 || line.is_empty(),
+                "it comes after the export's last line; import each export alone"
+            );
+            let item = (!line.is_empty()).then(|| serde_json::from_str::<Line>(line)).transpose();
+            let item = item.map_err(|error| {
+                anyhow::anyhow!(
+                    "{}; correct it, or export again",
+                    error.to_string().replace("line 1 ", "")
+                )
+            })?;
+            Ok(item.map(|line| Item::from(line).checked()).transpose()?)
+        };
+        let Some(mut item) = parse().with_context(|| at(number))? else { continue };
+        last = (number, item == Item::End);
+        match (&mut item, &list) {
+            (Item::End, _) | (Item::List(_), Some(_)) => continue,
+            (Item::Key(key), Some(list)) => key.list = list.clone(),
+            (Item::Task(parcel), _) => {
+                let head = &mut parcel.task.head;
+                head.list = list.as_ref().unwrap_or(&head.list).clone();
+                if let Some(earlier) = lines_of.insert(head.id, number) {
+                    bail!("{}: {} is also on line {earlier}; remove one", at(number), head.id);
+                }
+                links.extend(
+                    head.depends_on.iter().chain(&head.parent).map(|target| (number, *target)),
+                );
+                progress(lines_of.len());
+            }
+            _ => {}
+        }
+        ship(item)?;
+    }
+    ensure!(
+        last.1,
+        "{}: the export ends here, without its last line {{\"type\":\"end\"}}; copy or export it again",
+        at(last.0)
+    );
+    if let Some((number, target)) =
+        links.into_iter().find(|(_, target)| !lines_of.contains_key(target))
+    {
+        bail!("{}: it links to {target}, which is not in the file; remove the link", at(number));
+    }
+    Ok(Reading {
+        format: "pegboard",
+        tasks: lines_of.len() as u64,
+        deleted: 0,
+        notes: Vec::new(),
+        list,
+    })
+}
+
+impl From<Item> for Line {
+    fn from(item: Item) -> Self {
+        match item {
+            Item::LastId(id) => Self::Pegboard { version: VERSION, last_id: Id(id) },
+            Item::List(TaskList { id, name, default_commit_type }) => {
+                Self::List { id, name, default_commit_type }
+            }
+            Item::Tag(name) => Self::Tag { name },
+            Item::Task(parcel) => Self::Task(Box::new((*parcel).into())),
+            Item::Key(Key { list, kind, name, task, fingerprint }) => Self::Key {
+                list_id: list,
+                kind,
+                name,
+                task_id: Id(task),
+                fingerprint: Hex(fingerprint),
+            },
+            Item::End => Self::End,
+        }
+    }
+}
+
+impl From<Line> for Item {
+    fn from(line: Line) -> Self {
+        match line {
+            Line::Pegboard { last_id, .. } => Self::LastId(last_id.0),
+            Line::List { id, name, default_commit_type } => {
+                Self::List(TaskList { id, name, default_commit_type })
+            }
+            Line::Tag { name } => Self::Tag(name),
+            Line::Task(task) => Self::Task(Box::new((*task).into())),
+            Line::Key { list_id, kind, name, task_id, fingerprint } => Self::Key(Key {
+                list: list_id,
+                kind,
+                name,
+                task: task_id.0,
+                fingerprint: fingerprint.0,
+            }),
+            Line::End => Self::End,
+        }
+    }
+}
+
+impl From<Parcel> for TaskLine {
+    fn from(
+        Parcel { task: Task { head, description, result, .. }, comments, history }: Parcel,
+    ) -> Self {
+        Self {
+            id: Id(head.id),
+            list_id: head.list,
+            title: head.title,
+            description,
+            status: head.status,
+            tags: head.tags,
+            priority: head.priority,
+            commit_type: head.commit_type,
+            created_by: head.created_by,
+            created_at: head.created_at,
+            updated_at: head.updated_at,
+            version: head.version,
+            depends_on: head.depends_on.into_iter().map(Id).collect(),
+            parent_id: head.parent.map(Id),
+            found_in: head.found_in.map(Id),
+            result,
+            failure_reason: head.failure_reason,
+            source: head.source,
+            claim: head.claim.map(|Claim { secret, by, lease_seconds, since, until, .. }| {
+                ClaimLine { secret: Hex(secret), by, lease_seconds, since, until }
+            }),
+            last_finish: head.last_finish.map(|finish| (Hex(finish.secret), finish.status)),
+            expiries: head.expiries,
+            comments: comments
+                .into_iter()
+                .map(|Comment { author, at, text, .. }| CommentLine {
+                    author,
+                    created_at: at,
+                    text,
+                })
+                .collect(),
+            history: history.into_iter().map(Step::from).collect(),
+        }
+    }
+}
+
+impl From<TaskLine> for Parcel {
+    /// Connections do not carry over, so claims and finishes belong to no caller.
+    fn from(line: TaskLine) -> Self {
+        let head = TaskHead {
+            status: line.status,
+            tags: line.tags,
+            priority: line.priority,
+            commit_type: line.commit_type,
+            updated_at: line.updated_at,
+            version: line.version,
+            depends_on: line.depends_on.into_iter().map(|id| id.0).collect(),
+            parent: line.parent_id.map(|id| id.0),
+            found_in: line.found_in.map(|id| id.0),
+            claim: line.claim.map(|ClaimLine { secret, by, lease_seconds, since, until }| Claim {
+                secret: secret.0,
+                by,
+                caller: 0,
+                lease_seconds,
+                since,
+                until,
+                review_at: until,
+            }),
+            last_finish: line.last_finish.map(|(Hex(secret), status)| Finished {
+                secret,
+                caller: 0,
+                status,
+            }),
+            expiries: line.expiries,
+            failure_reason: line.failure_reason,
+            source: line.source,
+            ..TaskHead::new(line.id.0, line.list_id, line.title, line.created_by, line.created_at)
+        };
+        let comments = line.comments.into_iter().zip(1..);
+        Self {
+            task: Task {
+                head,
+                description: line.description,
+                result: line.result,
+                waiting_for: None,
+            },
+            comments: comments
+                .map(|(CommentLine { author, created_at, text }, number)| Comment {
+                    number,
+                    author,
+                    at: created_at,
+                    text,
+                })
+                .collect(),
+            history: line
+                .history
+                .into_iter()
+                .map(|Step { version, at, by, action, changes }| Event {
+                    version,
+                    at,
+                    by,
+                    action,
+                    changes,
+                })
+                .collect(),
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! What callers can do with tasks. Each action, and what it means for a given caller, is written
+//! here once; tools, resources and commands adapt it.
+
+pub mod events;
+mod id_ceiling;
+pub mod restore;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use events::Events;
+use id_ceiling::IdCeiling;
+use parking_lot::RwLock;
+use pegboard_store::{
+    Actor, ClaimOutcome, ClaimRequest, Comment, Cursor, Error, Filter, Finish, Import,
+    ImportReport, ListId, NewTask, OpenError, Page, Pending, Presence, Reader, Refusal, Store,
+    Task, TaskEdit, TaskId, TaskList, Wanted,
+};
+
+use crate::gateway::Caller;
+use crate::home::Home;
+
+/// The name in a task's history for what is done from the command line.
+pub const OPERATOR: &str = "operator";
+/// A longer page is read on another thread, as is a search.
+const QUICK_PAGE: usize = 100;
+
+pub struct Operations {
+    store: Store,
+    pub events: Arc<Events>,
+    /// The folders that the operator has tied to lists, without symlinks.
+    list_dirs: RwLock<Vec<(PathBuf, ListId)>>,
+}
+
+impl Operations {
+    pub fn open(home: &Home) -> Result<Self, OpenError> {
+        let (events, mut ceiling) = (Arc::new(Events::default()), IdCeiling::read(home));
+        let announcer = events.clone();
+        let store = Store::open(&home.database(), move |changes| {
+            changes.last_id.inspect(|last| ceiling.keep_above(*last));
+            announcer.announce(changes);
+        })?;
+        Ok(Self { store, events, list_dirs: RwLock::default() })
+    }
+
+    pub fn close(&self) {
+        self.store.close();
+    }
+
+    /// Keeps a connection's leases alive until the result is dropped.
+    pub fn connect(&self, caller: &Caller) -> Presence {
+        self.store.connect(caller.id)
+    }
+
+    /// Creates the configured lists that do not exist yet, and takes note of their folders.
+    pub async fn configure_lists(
+        &self,
+        lists: Vec<(ListId, Option<PathBuf>)>,
+    ) -> Result<(), Error> {
+        let existing = self.read()?.lists()?;
+        let missing = lists.iter().filter(|(id, _)| !existing.iter().any(|list| list.id == *id));
+        let add = |id: &ListId| {
+            self.store.add_list(Actor::operator(OPERATOR), TaskList::named_as(id.clone()))
+        };
+        for added in missing.map(|(id, _)| add(id)).collect::<Vec<_>>() {
+            match added.await {
+                Ok(_) | Err(Error::Refused(Refusal::ListExists(_))) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        let dirs = lists
+            .into_iter()
+            .filter_map(|(id, dir)| dir.map(|dir| (dir.canonicalize().unwrap_or(dir), id)));
+        *self.list_dirs.write() = dirs.collect();
+        Ok(())
+    }
+
+    /// The list that the caller named, else the one whose folder is closest around it.
+    pub fn default_list(&self, caller: &Caller) -> Option<ListId> {
+        caller.list.clone().or_else(|| self.list_around(&caller.dirs))
+    }
+
+    /// Where the caller adds and claims tasks when it names no list.
+    pub fn working_list(&self, caller: &Caller) -> ListId {
+        self.default_list(caller).unwrap_or_else(ListId::inbox)
+    }
+
+    pub fn list_around(&self, dirs: &[impl AsRef<Path>]) -> Option<ListId> {
+        let list_dirs = self.list_dirs.read();
+        let distances = list_dirs.iter().flat_map(|(list_dir, id)| {
+            let below = dirs.iter().filter_map(move |dir| dir.as_ref().strip_prefix(list_dir).ok());
+            below.map(move |rest| (rest.components().count(), id))
+        });
+        distances.min().map(|(_, id)| id.clone())
+    }
+
+    pub fn read(&self) -> Result<Reader, Error> {
+        self.store.read()
+    }
+
+    pub async fn page(
+        &self,
+        filter: Filter,
+        after: Option<Cursor>,
+        limit: usize,
+    ) -> Result<Page, Error> {
+        let (reader, is_quick) = (self.read()?, filter.query.is_none() && limit <= QUICK_PAGE);
+        let read = move || reader.page(&filter, after, limit);
+        if is_quick {
+            read()
+        } else {
+            tokio::task::spawn_blocking(read).await.map_err(std::io::Error::other)?
+        }
+    }
+
+    pub fn add_list(&self, caller: &Caller, list: TaskList) -> Pending<TaskList> {
+        self.store.add_list(caller.actor(), list)
+    }
+
+    pub fn add_tasks(&self, caller: &Caller, plan: Vec<NewTask>) -> Pending<Vec<Task>> {
+        self.store.add_tasks(caller.actor(), plan)
+    }
+
+    pub fn edit_task(&self, caller: &Caller, id: TaskId, edit: TaskEdit) -> Pending<Task> {
+        self.store.edit_task(caller.actor(), id, edit)
+    }
+
+    pub fn delete_task(&self, caller: &Caller, id: TaskId) -> Pending<()> {
+        self.store.delete_task(caller.actor(), id)
+    }
+
+    pub fn add_comment(&self, caller: &Caller, id: TaskId, text: String) -> Pending<Comment> {
+        self.store.add_comment(caller.actor(), id, text)
+    }
+
+    pub async fn claim_task(
+        &self,
+        caller: &Caller,
+        wanted: Wanted,
+        lease_seconds: Option<u64>,
+    ) -> Result<ClaimOutcome, Error> {
+        let secret = getrandom::u64().map_err(std::io::Error::other)?;
+        self.store.claim_task(caller.actor(), ClaimRequest { wanted, lease_seconds, secret }).await
+    }
+
+    pub fn finish_task(&self, caller: &Caller, id: TaskId, finish: Finish) -> Pending<Task> {
+        self.store.finish_task(caller.actor(), id, finish)
+    }
+
+    pub fn cancel_task(&self, caller: &Caller, id: TaskId) -> Pending<Task> {
+        self.store.cancel_task(caller.actor(), id)
+    }
+
+    pub fn import(&self, import: Import) -> Pending<ImportReport> {
+        self.store.import(Actor::operator(OPERATOR), import)
+    }
+}
