@@ -1,10 +1,13 @@
 //! The index of words.
 //!
-//! Each word lies on another page, so filing a task's words at once would make a commit write
+//! Each term's tasks are stored in order, in chunks. A chunk's key is the term, a zero and the
+//! highest id that it may hold, so one lookup finds the chunk for any id.
+//!
+//! Each term lies on another page, so filing a task's terms at once would make a commit write
 //! dozens. They go to one entry of `unmerged` instead, which a search scans, and are filed together
 //! when that table fills. Either way they are in the transaction of their task.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use memchr::memmem::Finder;
 use redb::{ReadableTable, ReadableTableMetadata};
@@ -15,30 +18,51 @@ use crate::tables::{Tables, Transaction, Writing};
 use crate::words::Terms;
 use crate::{Error, TaskId};
 
-/// One entry of `words` covers this many ids.
-const SEGMENT: u64 = 4096;
-const MAX_UNMERGED: u64 = 64;
+const CHUNK_IDS: usize = 256;
+const MAX_UNMERGED: u64 = 128;
 const MAX_UNMERGED_BYTES: usize = 4096;
+/// Bounds the memory of an import.
+const MAX_GATHERED_BYTES: usize = 24 << 20;
+
+/// Terms on their way into the index. The more there are, the fewer times each is written.
+#[derive(Default)]
+pub struct Gathered {
+    terms: Vec<(TaskId, Terms)>,
+    bytes: usize,
+}
+
+impl Gathered {
+    pub fn of(id: TaskId, terms: Terms) -> Self {
+        Self { bytes: terms.0.len(), terms: vec![(id, terms)] }
+    }
+
+    pub fn push(&mut self, id: TaskId, terms: Terms) {
+        self.bytes += terms.0.len();
+        self.terms.push((id, terms));
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.bytes > MAX_GATHERED_BYTES
+    }
+}
 
 impl<T: Transaction> Tables<T> {
     /// The tasks with a term that starts with `prefix`, as blocks for `Set::Found`.
     pub fn with_prefix(&self, prefix: &str) -> Result<Vec<(u64, u64)>, Error> {
         let mut blocks = BTreeMap::<u64, u64>::new();
         let mut add = |ids: &[u64]| {
-            for run in
-                ids.chunk_by(|a, b| block_and_bit(TaskId(*a)).0 == block_and_bit(TaskId(*b)).0)
-            {
-                let bits = run.iter().fold(0, |bits, id| bits | block_and_bit(TaskId(*id)).1);
-                *blocks.entry(block_and_bit(TaskId(run[0])).0).or_default() |= bits;
+            let place = |id: &u64| block_and_bit(TaskId(*id));
+            for run in ids.chunk_by(|a, b| place(a).0 == place(b).0) {
+                *blocks.entry(place(&run[0]).0).or_default() |=
+                    run.iter().fold(0, |bits, id| bits | place(id).1);
             }
         };
-        for entry in self.words.range((prefix.as_bytes(), 0)..)? {
-            let (key, gaps) = entry?;
-            let (term, segment) = key.value();
-            if !term.starts_with(prefix.as_bytes()) {
+        for entry in self.words.range(prefix.as_bytes()..)? {
+            let (key, chunk) = entry?;
+            if !key.value().starts_with(prefix.as_bytes()) {
                 break;
             }
-            add(&unpack(segment, gaps.value())?);
+            add(&unpack(chunk.value())?);
         }
         let spaced = format!(" {prefix}");
         let finder = Finder::new(&spaced);
@@ -53,11 +77,13 @@ impl<T: Transaction> Tables<T> {
 }
 
 impl Writing<'_> {
-    pub fn add_terms(&mut self, mut added: Vec<(TaskId, Terms)>) -> Result<(), Error> {
+    pub fn add_terms(&mut self, Gathered { terms: mut added, .. }: Gathered) -> Result<(), Error> {
         let mut fits = self.unmerged.len()? + added.len() as u64 <= MAX_UNMERGED;
         for (id, Terms(terms)) in &mut added {
-            *terms += &self.take_unmerged(*id)?.0;
-            fits &= terms.len() <= MAX_UNMERGED_BYTES;
+            if fits {
+                *terms += &self.take_unmerged(*id)?.0;
+                fits = terms.len() <= MAX_UNMERGED_BYTES;
+            }
         }
         if fits {
             return added.iter().try_for_each(|(id, Terms(terms))| {
@@ -68,17 +94,26 @@ impl Writing<'_> {
             let (id, terms) = entry?;
             added.push((TaskId(id.value()), Terms::from_stored(terms.value())));
         }
-        let mut postings = HashMap::<_, Vec<u64>>::new();
+        added.sort_by_key(|(id, _)| *id);
+        let mut postings = foldhash::HashMap::<_, Vec<u64>>::default();
         for (TaskId(id), terms) in &added {
-            terms
-                .iter()
-                .for_each(|term| postings.entry((term, id / SEGMENT)).or_default().push(*id));
+            terms.iter().for_each(|term| postings.entry(term).or_default().push(*id));
         }
         let mut postings: Vec<_> = postings.into_iter().collect();
-        postings.sort_unstable_by_key(|(key, _)| *key);
-        postings.into_iter().try_for_each(|((term, segment), new)| {
-            self.update_ids(term, segment, |ids| ids.extend(new))
-        })
+        postings.sort_unstable_by_key(|(term, _)| *term);
+        for (term, ids) in postings {
+            let mut rest = &*ids;
+            while let [first, ..] = *rest {
+                let (bound, mut chunk) = self.chunk_for(term, first)?;
+                chunk.extend(
+                    rest.split_off(..rest.partition_point(|id| *id <= bound)).unwrap_or_default(),
+                );
+                chunk.sort();
+                chunk.dedup();
+                self.write_chunk(term, bound, &chunk)?;
+            }
+        }
+        Ok(())
     }
 
     /// Both are all the terms of the task.
@@ -87,13 +122,17 @@ impl Writing<'_> {
         let unmerged: HashSet<_> = unmerged.iter().collect();
         let (old, new): (BTreeSet<_>, BTreeSet<_>) = (old.iter().collect(), new.iter().collect());
         for term in old.difference(&new) {
-            self.update_ids(term, id.0 / SEGMENT, |ids| ids.retain(|other| *other != id.0))?;
+            let (bound, mut chunk) = self.chunk_for(term, id.0)?;
+            if let Ok(position) = chunk.binary_search(&id.0) {
+                chunk.remove(position);
+                self.write_chunk(term, bound, &chunk)?;
+            }
         }
         let mut added = Terms::default();
         new.iter()
             .filter(|term| !old.contains(*term) || unmerged.contains(*term))
             .for_each(|term| added.push(term));
-        if added.0.is_empty() { Ok(()) } else { self.add_terms(vec![(id, added)]) }
+        if added.0.is_empty() { Ok(()) } else { self.add_terms(Gathered::of(id, added)) }
     }
 
     fn take_unmerged(&mut self, id: TaskId) -> Result<Terms, Error> {
@@ -104,38 +143,40 @@ impl Writing<'_> {
             .unwrap_or_default())
     }
 
-    fn update_ids(
-        &mut self,
-        term: &str,
-        segment: u64,
-        change: impl FnOnce(&mut Vec<u64>),
-    ) -> Result<(), Error> {
-        let key = (term.as_bytes(), segment);
-        let mut ids = self
-            .words
-            .get(key)?
-            .map(|gaps| unpack(segment, gaps.value()))
-            .transpose()?
-            .unwrap_or_default();
-        change(&mut ids);
-        ids.sort();
-        ids.dedup();
-        let gaps: Vec<u64> = ids
-            .iter()
-            .scan(segment * SEGMENT, |last, id| Some(id - std::mem::replace(last, *id)))
-            .collect();
-        if gaps.is_empty() {
-            self.words.remove(key)?
-        } else {
-            self.words.insert(key, &*encode(&gaps)?)?
+    /// The bound and the ids of the chunk that `id` belongs in.
+    fn chunk_for(&self, term: &str, id: u64) -> Result<(u64, Vec<u64>), Error> {
+        let (from, to) = (key(term, id), key(term, u64::MAX));
+        let Some((key, chunk)) = self.words.range(&*from..=&*to)?.next().transpose()? else {
+            return Ok((u64::MAX, Vec::new()));
         };
+        Ok((
+            key.value().last_chunk().copied().map_or(u64::MAX, u64::from_be_bytes),
+            unpack(chunk.value())?,
+        ))
+    }
+
+    /// Splits a chunk that has grown, and drops one that is empty.
+    fn write_chunk(&mut self, term: &str, bound: u64, ids: &[u64]) -> Result<(), Error> {
+        if ids.is_empty() {
+            self.words.remove(&*key(term, bound))?;
+        }
+        for piece in ids.chunks(CHUNK_IDS) {
+            let bound = if piece.last() == ids.last() { bound } else { piece[CHUNK_IDS - 1] };
+            let gaps: Vec<u64> =
+                piece.iter().scan(0, |last, id| Some(id - std::mem::replace(last, *id))).collect();
+            self.words.insert(&*key(term, bound), &*encode(&gaps)?)?;
+        }
         Ok(())
     }
 }
 
+fn key(term: &str, bound: u64) -> Vec<u8> {
+    [term.as_bytes(), &[0], &bound.to_be_bytes()].concat()
+}
+
 /// Ids are stored as the gaps between them, which take a byte or two each.
-fn unpack(segment: u64, gaps: &[u8]) -> Result<Vec<u64>, Error> {
-    let (mut ids, mut last): (Vec<u64>, _) = (decode(gaps)?, segment * SEGMENT);
+fn unpack(gaps: &[u8]) -> Result<Vec<u64>, Error> {
+    let (mut ids, mut last): (Vec<u64>, _) = (decode(gaps)?, 0);
     for id in &mut ids {
         last += *id;
         *id = last;

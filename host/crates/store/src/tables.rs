@@ -49,8 +49,8 @@ tables! {
     details: (u64, u8, u64) => Bytes,
     /// Sets of task ids; see `index`.
     index: (Bytes, u64) => u64,
-    /// Term and segment to task ids; see `search`.
-    words: (Bytes, u64) => Bytes,
+    /// Term and bound to task ids; see `search`.
+    words: Bytes => Bytes,
     /// Task id to terms that are not yet in `words`.
     unmerged: u64 => Bytes,
     /// Each claim's `review_at` and task id.

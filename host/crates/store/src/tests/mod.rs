@@ -61,7 +61,7 @@ fn ids(page: &Page) -> Vec<u64> {
 
 /// Works every index out afresh from the tasks, and finds nothing more or less in the file.
 fn assert_indexes_agree(store: &Store) {
-    let Reader(tables, _reading) = store.read().unwrap();
+    let tables = store.read().unwrap().0;
     let heads: Vec<_> = tables
         .heads
         .iter()
@@ -98,11 +98,14 @@ fn assert_indexes_agree(store: &Store) {
         entries.map(|(_, bits)| bits.value().count_ones() as usize).sum::<usize>(),
         sets.values().map(BTreeSet::len).sum()
     );
-    let stored_terms = tables
-        .words
-        .iter()
-        .unwrap()
-        .map(|it| String::from_utf8(it.unwrap().0.value().0.to_vec()).unwrap());
+    let stored_terms = tables.words.iter().unwrap().map(|it| {
+        it.unwrap()
+            .0
+            .value()
+            .split_last_chunk::<9>()
+            .map(|(term, _)| String::from_utf8(term.to_vec()).unwrap())
+            .unwrap()
+    });
     for prefix in stored_terms.chain(terms.keys().cloned()).collect::<BTreeSet<_>>() {
         let expected: BTreeSet<_> = terms
             .range(prefix.clone()..)

@@ -1,6 +1,6 @@
 use pollster::FutureExt;
 
-use super::{actor, add, ids, memory_store, new_task};
+use super::{actor, add, assert_indexes_agree, edit, ids, memory_store, new_task};
 use crate::*;
 
 #[test]
@@ -38,7 +38,7 @@ fn queries_ignore_case_accents_and_width_and_match_unspaced_scripts_anywhere() {
     ];
 
     // Before and after the words are filed.
-    for filler in [0, 100] {
+    for filler in [0, 200] {
         store.add_tasks(actor(1), vec![new_task("filler"); filler]).block_on().unwrap();
         for (query, expected) in cases {
             let page = store
@@ -48,5 +48,20 @@ fn queries_ignore_case_accents_and_width_and_match_unspaced_scripts_anywhere() {
                 .unwrap();
             assert_eq!(ids(&page), expected, "{query}");
         }
+    }
+}
+
+#[test]
+fn a_common_word_is_added_and_removed_anywhere_among_its_chunks() {
+    let store = memory_store();
+    let plan = (0..1000).map(|n| new_task(if n % 3 == 0 { "other" } else { "common" }));
+    store.add_tasks(actor(1), plan.collect()).block_on().unwrap();
+
+    for (ids, title) in [(1..=1000, "common"), (300..=800, "other"), (350..=500, "common")] {
+        for id in ids {
+            edit(&store, id, TaskEdit { title: Some(title.into()), ..TaskEdit::default() })
+                .unwrap();
+        }
+        assert_indexes_agree(&store);
     }
 }

@@ -81,7 +81,7 @@ impl Operation<'_, '_> {
         }
 
         // From here on a refusal would be half an import, so it fails the transaction instead.
-        let mut write = || {
+        let write = || {
             for list in survey.lists.values() {
                 if self.tables.lists.get(list.id.as_str())?.is_none() {
                     self.add_list(list.clone())?;
@@ -109,13 +109,13 @@ impl Operation<'_, '_> {
                 if !group.is_empty()
                     && (is_end || bytes >= GROUP_BYTES || group.len() >= GROUP_TASKS)
                 {
-                    self.insert(&mut group, &arrivals, Action::Imported)?;
+                    self.insert(&mut group, &mut arrivals, Action::Imported)?;
                     (written, bytes) = (written + group.len() as u64, 0);
                     group.clear();
                     (import.progress)(written);
                 }
             }
-            self.finish_arrivals(&arrivals)?;
+            self.finish_arrivals(arrivals)?;
             survey
                 .last_id
                 .filter(|_| survey.report.kept_ids)

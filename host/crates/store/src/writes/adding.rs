@@ -58,8 +58,8 @@ impl Operation<'_, '_> {
         }
 
         if !parcels.is_empty() {
-            self.insert(&mut parcels, &arrivals, Action::Created)?;
-            self.finish_arrivals(&arrivals)?;
+            self.insert(&mut parcels, &mut arrivals, Action::Created)?;
+            self.finish_arrivals(arrivals)?;
             numbering.new_keys.iter().try_for_each(|key| self.tables.remember(key))?;
         }
         numbering.ids.iter().map(|id| self.tables.task(*id)).collect()

@@ -6,6 +6,7 @@ use super::Operation;
 use crate::graph::{Edge, Proposal};
 use crate::index::Facet;
 use crate::rules::{self, edits};
+use crate::search::Gathered;
 use crate::words::Terms;
 use crate::{Action, Comment, Error, Refusal, Task, TaskEdit, TaskHead, TaskId};
 
@@ -60,7 +61,7 @@ impl Operation<'_, '_> {
         };
         self.replace_head(&old, &head)?;
         self.write_comment(id, &comment)?;
-        self.tables.add_terms(vec![(id, Terms::of([&*comment.text]))])?;
+        self.tables.add_terms(Gathered::of(id, Terms::of([&*comment.text])))?;
         self.changes.note(&head, Action::Commented);
         Ok(comment)
     }

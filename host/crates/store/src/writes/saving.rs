@@ -9,6 +9,7 @@ use super::Operation;
 use crate::index::{Facet, IndexEdit};
 use crate::records::{decode, encode};
 use crate::rules::{self, history};
+use crate::search::Gathered;
 use crate::tables::{Detail, LAST_TASK_KEY};
 use crate::words::Terms;
 use crate::{Action, Comment, Error, Event, Parcel, Status, Tag, Task, TaskHead, TaskId};
@@ -21,6 +22,7 @@ const RERANKS_KEPT: u64 = 10_000;
 pub struct Arrivals {
     statuses: HashMap<TaskId, Status>,
     held_up: HashSet<TaskId>,
+    terms: Gathered,
 }
 
 impl Arrivals {
@@ -35,10 +37,10 @@ impl Operation<'_, '_> {
     pub(crate) fn insert(
         &mut self,
         parcels: &mut [Parcel],
-        arrivals: &Arrivals,
+        arrivals: &mut Arrivals,
         action: Action,
     ) -> Result<(), Error> {
-        let (mut index, mut terms) = (IndexEdit::default(), Vec::new());
+        let mut index = IndexEdit::default();
         for Parcel { task, comments, history, .. } in parcels {
             let (head, id) = (&task.head, task.head.id);
             let mut blocked = arrivals.held_up.contains(&id);
@@ -62,21 +64,20 @@ impl Operation<'_, '_> {
             }
             history.iter().try_for_each(|event| self.write_event(id, event))?;
             index.insert(id, Facet::all_of(&task.head));
-            terms.push((
-                id,
-                Terms::of(
-                    [&*task.head.title, &task.description]
-                        .into_iter()
-                        .chain(comments.iter().map(|it| &*it.text)),
-                ),
-            ));
+            let texts = [&*task.head.title, &task.description]
+                .into_iter()
+                .chain(comments.iter().map(|it| &*it.text));
+            arrivals.terms.push(id, Terms::of(texts));
             self.changes.note(&task.head, action);
         }
-        self.tables.edit_index(index)?;
-        self.tables.add_terms(terms)
+        if arrivals.terms.is_full() {
+            self.tables.add_terms(std::mem::take(&mut arrivals.terms))?;
+        }
+        self.tables.edit_index(index)
     }
 
-    pub(crate) fn finish_arrivals(&mut self, arrivals: &Arrivals) -> Result<(), Error> {
+    pub(crate) fn finish_arrivals(&mut self, arrivals: Arrivals) -> Result<(), Error> {
+        self.tables.add_terms(arrivals.terms)?;
         let older_parents: BTreeSet<_> =
             arrivals.held_up.iter().filter(|id| !arrivals.statuses.contains_key(id)).collect();
         older_parents.into_iter().try_for_each(|parent| self.recheck(*parent))?;
