@@ -26,7 +26,7 @@ fn change_in_every_way(board: &Pegboard) -> Vec<Value> {
     board.run(&["task", "edit", "1", "--list", "other"]);
     board.run(&["task", "delete", "1"]);
     let both = |action| [json!([TASK, [action]]), json!([INBOX, [action]])];
-    let rest = [json!([TASK, ["edited"]]), json!([INBOX, []]), json!([TASK, ["deleted"]])];
+    let rest = [json!([TASK, ["edited"]]), json!([INBOX, ["edited"]]), json!([TASK, ["deleted"]])];
     [
         &both("edited")[..],
         &both("commented"),

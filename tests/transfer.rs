@@ -57,6 +57,7 @@ fn an_export_is_read_back_without_loss() {
     client.tasks("finish_task", json!({"taskId": 1, "claimId": claim, "status": "done"}));
     assert_eq!(client.tasks("claim_task", json!({}))["task"]["id"], "T-2");
     assert_eq!(client.queue("next", json!({}))["id"], "T-9");
+    copy.run(&["task", "delete", "7"]);
     for again in [
         &["import", "tasks.txt"][..],
         &["import", &fixture("beads/issues.jsonl"), "--list", "garden"],
@@ -301,4 +302,62 @@ fn a_broken_file_names_the_line_and_changes_nothing() {
     }
 
     assert_eq!(board.run(&["export"]), empty);
+}
+
+#[test]
+fn equal_ids_from_another_project_or_home_are_not_mistaken_for_known_tasks() {
+    let [ours, theirs] = [(); 2].map(|()| Pegboard::new());
+    let project = |name: &str| {
+        let line = |id| {
+            json!({"id": id, "title": format!("{name} {id}"), "created_at": "2025-06-01T00:00:00Z"})
+                .to_string()
+                + "\n"
+        };
+        ["a", "b"].map(line).concat()
+    };
+    ours.run(&["import", &write(&ours, "first.jsonl", project("first"))]);
+    theirs.run(&["import", &write(&theirs, "third.jsonl", project("third"))]);
+    write(&ours, "second.jsonl", project("second"));
+    write(&ours, "export.jsonl", theirs.run(&["export"]));
+
+    for file in ["second.jsonl", "export.jsonl"] {
+        assert_mentions(&ours.run(&["import", file]), &["imported 2 tasks"]);
+        assert_mentions(&ours.run(&["import", file]), &["imported 0 tasks"]);
+    }
+    assert_mentions(&ours.fail(&["import", &write(&ours, "empty.jsonl", "")]), &["is empty"]);
+}
+
+#[test]
+fn a_subtask_waits_for_what_blocked_its_parent() {
+    let board = Pegboard::new();
+    let subtasks =
+        json!([{"id": 1, "title": "first"}, {"id": 2, "title": "second", "dependencies": [1]}]);
+    let tasks = json!({"tasks": [
+        {"id": 7, "title": "prepare"},
+        {"id": 8, "title": "deploy", "priority": "high", "dependencies": [7], "subtasks": subtasks},
+        {"id": 9, "title": "dropped", "status": "cancelled", "subtasks": subtasks},
+    ]});
+
+    assert_mentions(
+        &board.run(&["import", &write(&board, "tasks.json", tasks.to_string())]),
+        &["master/8.1", "master/9.1"],
+    );
+
+    assert_eq!(board.client().ids(json!({"ready": true})), ["T-1"]);
+}
+
+#[test]
+fn thousands_of_cycles_are_each_cut_once() {
+    let board = Pegboard::new();
+    let link = |n: i32| {
+        bead(&n.to_string(), "t", &[&(n - 1).max(0).to_string(), &(n + 1).min(4999).to_string()])
+    };
+
+    let said = board.run(&[
+        "import",
+        "--dry-run",
+        &write(&board, "issues.jsonl", (0..5000).map(link).collect::<String>()),
+    ]);
+
+    assert_mentions(&said, &["would import 5000 tasks", "left out 4999 of the links"]);
 }

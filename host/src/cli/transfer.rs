@@ -89,7 +89,8 @@ fn summary(
     report: ImportReport,
     dry_run: bool,
 ) -> String {
-    let ImportReport { added, known, retitled, kept_ids, cut_links, cycles } = report;
+    let ImportReport { added, known, retitled, other_projects, kept_ids, cut_links, cycles } =
+        report;
     let place = list.map(|list| format!(" into `{list}`")).unwrap_or_default();
     let mut lines = vec![format!(
         "{} {} from {format}{place}",
@@ -102,6 +103,9 @@ fn summary(
     );
     if format == "pegboard" && added > 0 && !kept_ids {
         notes.push("the tasks get new ids, because theirs have been used here".to_owned());
+    }
+    if other_projects > 0 {
+        notes.push("the list has these ids from another project, with other titles, so the two are kept apart".to_owned());
     }
     if retitled > 0 {
         notes.push(format!("{retitled} of the skipped had another title then; if this is another project, give it its own --list"));

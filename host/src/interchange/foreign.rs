@@ -104,6 +104,7 @@ impl Fitter {
                 .priority
                 .and_then(|it| u64::from(it).try_into().ok())
                 .unwrap_or_default(),
+            added_at: self.now,
             updated_at: task.updated_at.unwrap_or(created_at),
             depends_on: task.depends_on.iter().map(|it| self.ids[*it]).collect(),
             parent: task.parent.map(|it| self.ids[it]),

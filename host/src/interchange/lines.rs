@@ -47,6 +47,7 @@ struct TaskLine {
     created_by: String,
     created_at: Timestamp,
     updated_at: Timestamp,
+    added_at: Timestamp,
     version: u64,
     depends_on: Vec<Id>,
     parent_id: Option<Id>,
@@ -119,7 +120,8 @@ impl TryFrom<String> for Hex {
 #[derive(Deserialize)]
 struct Header {
     r#type: String,
-    version: u64,
+    #[serde(default)]
+    version: serde_json::Value,
 }
 
 fn header(line: &str) -> Option<Header> {
@@ -159,7 +161,10 @@ pub fn read(
             let line = line?;
             let line = line.trim_start_matches('\u{feff}').trim();
             if let Some(Header { version, .. }) = (last.0 == 0).then(|| header(line)).flatten() {
-                ensure!(version <= VERSION, "the export has version {version}; upgrade pegboard");
+                ensure!(
+                    version.as_u64().is_none_or(|it| it <= VERSION),
+                    "the export has version {version}; upgrade pegboard"
+                );
             }
             ensure!(
                 !last.1 || line.is_empty(),
@@ -271,6 +276,7 @@ impl From<Parcel> for TaskLine {
             created_by: head.created_by,
             created_at: head.created_at,
             updated_at: head.updated_at,
+            added_at: head.added_at,
             version: head.version,
             depends_on: head.depends_on.into_iter().map(Id).collect(),
             parent_id: head.parent.map(Id),
@@ -305,6 +311,7 @@ impl From<TaskLine> for Parcel {
             priority: line.priority,
             commit_type: line.commit_type,
             updated_at: line.updated_at,
+            added_at: line.added_at,
             version: line.version,
             depends_on: line.depends_on.into_iter().map(|id| id.0).collect(),
             parent: line.parent_id.map(|id| id.0),

@@ -22,7 +22,7 @@ impl Topic {
     pub fn covers(&self, change: &TaskChange) -> bool {
         match self {
             Self::Everything => true,
-            Self::List(id) => *id == change.list,
+            Self::List(id) => *id == change.list || change.moved_from.as_ref() == Some(id),
             Self::Task(id) => *id == change.id,
         }
     }

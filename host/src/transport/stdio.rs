@@ -5,6 +5,7 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use bytes::{Buf, Bytes, BytesMut};
@@ -35,6 +36,8 @@ struct Connection {
     /// Of the requests behind `calls`, each and together.
     lengths: HashMap<task::Id, usize>,
     bytes_in_flight: usize,
+    /// The size of the replies that `calls` holds ready.
+    uncollected: Arc<AtomicUsize>,
     streams: SelectAll<BoxStream<'static, Vec<u8>>>,
     notified: bool,
 }
@@ -59,6 +62,7 @@ pub async fn serve(
         calls,
         lengths,
         bytes_in_flight: 0,
+        uncollected: Arc::default(),
         streams,
         notified: false,
     };
@@ -73,7 +77,8 @@ pub async fn serve(
             widen(&output);
         }
         it.write_what_fits(&output)?;
-        it.session.caller().tenant.set_paused(it.unsent.len() >= MAX_UNSENT);
+        let backlog = it.unsent.len() + it.uncollected.load(Relaxed);
+        it.session.caller().tenant.set_paused(backlog >= MAX_UNSENT);
         if worked > TURN {
             worked = Duration::ZERO;
             tokio::task::yield_now().await;
@@ -117,10 +122,7 @@ impl Connection {
             match self.session.handle(message) {
                 Response::Nothing => {}
                 Response::Now(reply) => self.send(Some(reply.json)),
-                Response::Later(reply) => {
-                    self.lengths.insert(self.calls.spawn(reply).id(), length);
-                    self.bytes_in_flight += length;
-                }
+                Response::Later(reply) => self.start(reply, length),
                 Response::Stream(messages) => self.streams.push(messages),
             }
             if !self.notified && self.session.is_initialized() {
@@ -134,12 +136,32 @@ impl Connection {
         began.elapsed()
     }
 
+    /// Hundreds of calls can finish before this connection has its next turn, so each one checks
+    /// the backlog itself.
+    fn start(
+        &mut self,
+        reply: impl Future<Output = Option<Reply>> + Send + 'static,
+        length: usize,
+    ) {
+        let (session, uncollected) = (self.session.clone(), self.uncollected.clone());
+        let call = self.calls.spawn(async move {
+            let reply = reply.await?;
+            if uncollected.fetch_add(reply.json.len(), Relaxed) >= MAX_UNSENT {
+                session.caller().tenant.set_paused(true);
+            }
+            Some(reply)
+        });
+        self.lengths.insert(call.id(), length);
+        self.bytes_in_flight += length;
+    }
+
     /// Takes every finished call, so that a group commit's replies leave in one write.
     fn collect(&mut self, first: Result<(task::Id, Option<Reply>), JoinError>) {
         let mut finished = Some(first);
         while let Some(call) = finished {
             let (id, reply) = call.unwrap_or_else(|panic| (panic.id(), None));
             self.bytes_in_flight -= self.lengths.remove(&id).unwrap_or_default();
+            self.uncollected.fetch_sub(reply.as_ref().map_or(0, |it| it.json.len()), Relaxed);
             self.send(reply.map(|reply| reply.json));
             finished = self.calls.try_join_next_with_id();
         }

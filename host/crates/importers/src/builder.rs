@@ -86,7 +86,10 @@ impl Builder {
                 }
             }
         }
-        let tasks = self.drafts.into_iter().map(Draft::into_task).collect();
+        let mut tasks: Vec<_> = self.drafts.into_iter().map(Draft::into_task).collect();
+        if format != Format::BacklogMd {
+            crate::inheritance::hold_back_subtasks(&mut tasks, &mut self.notes);
+        }
         Project { format, tasks, deleted: self.deleted, notes: self.notes.into_lines() }
     }
 

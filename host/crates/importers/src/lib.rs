@@ -11,6 +11,7 @@ mod dates;
 mod description;
 mod error;
 mod files;
+mod inheritance;
 mod json;
 mod locate;
 mod notes;
@@ -33,6 +34,9 @@ pub fn read(path: &Path, progress: &mut dyn FnMut(usize)) -> Result<Project, Err
         Source::Backlog(layout) => backlog_md::read(&layout, progress),
         Source::Json(file) => {
             let text = files::read_text(&file)?;
+            if text.trim().is_empty() {
+                return Err(Error::new(&file, "the file is empty", "export the tasks again"));
+            }
             if beads::recognises(&file, &text) {
                 beads::read(&file, &text, progress)
             } else {

@@ -80,7 +80,7 @@ fn a_byte_order_mark_crlf_and_blank_lines_change_nothing() {
 #[test]
 fn a_file_cut_anywhere_is_read_or_refused_with_a_line() {
     for (name, text) in SINGLE_FILES.map(name_and_text) {
-        for end in (0..text.len()).step_by(7) {
+        for end in (1..text.len()).step_by(7) {
             if let Err(message) = read_file(name, &text.as_bytes()[..end]) {
                 assert!(message.starts_with(&format!("{name}, line ")), "{message}");
             }

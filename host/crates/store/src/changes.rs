@@ -20,6 +20,8 @@ pub struct Changes {
 pub struct TaskChange {
     pub id: TaskId,
     pub list: ListId,
+    /// The list that it has just left.
+    pub moved_from: Option<ListId>,
     pub action: Action,
     pub status: Status,
     pub title: String,
@@ -28,6 +30,14 @@ pub struct TaskChange {
 impl Changes {
     pub(crate) fn is_empty(&self) -> bool {
         self.lists.is_empty() && self.last_id.is_none()
+    }
+
+    /// Of the task that was noted last.
+    pub(crate) fn note_move(&mut self, from: &ListId) {
+        self.lists.insert(from.clone());
+        if let Some(change) = self.tasks.last_mut() {
+            change.moved_from = Some(from.clone());
+        }
     }
 
     pub(crate) fn note(&mut self, task: &TaskHead, action: Action) {
@@ -41,6 +51,7 @@ impl Changes {
             self.tasks.push(TaskChange {
                 id,
                 list: task.list.clone(),
+                moved_from: None,
                 action,
                 status,
                 title: task.title.clone(),

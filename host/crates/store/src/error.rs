@@ -50,6 +50,10 @@ pub enum Refusal {
         "that would make a cycle, in which each waits for the next: {0}; leave out one of these links"
     )]
     Cycle(String),
+    #[error(
+        "the links form too many cycles to leave them out, such as {0}; mend them in the source"
+    )]
+    Tangled(String),
     #[error("`{0}` is neither a task id such as T-42 nor the `ref` of a task in this call")]
     UnknownLink(String),
     #[error("{0} has subtasks, such as {1}; delete them or give them another parent first")]

@@ -61,6 +61,7 @@ pub struct Proposal<'a, T: Transaction> {
     added: [HashMap<TaskId, Vec<Edge>>; 2],
     roots: Vec<TaskId>,
     pub removed: HashSet<Edge>,
+    pub steps_taken: usize,
     /// For each direction, tasks from which no cycle can be reached.
     cleared: [HashSet<TaskId>; 2],
 }
@@ -97,7 +98,20 @@ impl<'a, T: Transaction> Proposal<'a, T> {
         }
         roots.dedup();
         roots.reverse();
-        Self { tables, added, roots, removed: HashSet::new(), cleared: Default::default() }
+        Self {
+            tables,
+            added,
+            roots,
+            removed: HashSet::new(),
+            steps_taken: 0,
+            cleared: Default::default(),
+        }
+    }
+
+    /// The next search starts here, since further cycles are often close by.
+    pub fn cut(&mut self, edge: Edge) {
+        self.removed.insert(edge);
+        self.roots.extend([edge.awaited, edge.waiter]);
     }
 
     pub fn adds(&self, edge: Edge) -> bool {
@@ -140,7 +154,7 @@ impl<'a, T: Transaction> Proposal<'a, T> {
                 let Some(left) = steps.checked_sub(edges.len() + 1) else {
                     return Ok(Search::OutOfSteps);
                 };
-                steps = left;
+                (steps, self.steps_taken) = (left, self.steps_taken + steps - left);
                 edges.retain(|edge| !self.removed.contains(edge));
                 depths.insert(task, path.len());
                 unvisited.push((task, edges));

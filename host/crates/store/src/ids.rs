@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use crate::Refusal;
 
 /// Shown as `T-42`. Ids count up and are never reused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub struct TaskId(pub u64);
 
 impl FromStr for TaskId {

@@ -36,6 +36,9 @@ pub struct TaskHead {
     pub created_at: Timestamp,
     #[serde(with = "milliseconds")]
     pub updated_at: Timestamp,
+    /// When it first came into a pegboard. With the id, this tells tasks of two homes apart.
+    #[serde(with = "milliseconds")]
+    pub added_at: Timestamp,
     pub version: u64,
     pub depends_on: Vec<TaskId>,
     pub parent: Option<TaskId>,
@@ -77,6 +80,7 @@ impl TaskHead {
             created_by,
             created_at: now,
             updated_at: now,
+            added_at: now,
             version: 1,
             depends_on: Vec::new(),
             parent: None,
@@ -98,6 +102,11 @@ impl TaskHead {
 
     pub fn claim_id(&self) -> Option<ClaimId> {
         self.claim.as_ref().map(|claim| ClaimId { task: self.id, secret: claim.secret })
+    }
+
+    /// The name under which an import of pegboard's own export remembers it.
+    pub(crate) fn exported_name(&self) -> String {
+        format!("pegboard:{}@{}", self.id, self.added_at.as_millisecond())
     }
 
     /// The parent that waits for this task.

@@ -70,7 +70,7 @@ impl Terms {
 
 /// Without case, width or accents. Marks that make another letter, as in kana, stay.
 fn fold(text: &str) -> Vec<char> {
-    let is_accent = |it: &char| matches!(it, '\u{300}'..='\u{36f}' | '\u{591}'..='\u{5bd}' | '\u{64b}'..='\u{65f}' | '\u{fe00}'..='\u{fe0f}');
+    let is_accent = |it: &char| matches!(it, '\u{300}'..='\u{36f}' | '\u{591}'..='\u{5bd}' | '\u{5bf}' | '\u{5c1}' | '\u{5c2}' | '\u{5c4}' | '\u{5c5}' | '\u{5c7}' | '\u{64b}'..='\u{65f}' | '\u{fe00}'..='\u{fe0f}');
     let bare: String = text.nfkd().filter(|it| !is_accent(it)).nfc().collect();
     let mut folded = Vec::with_capacity(bare.len());
     for letter in UniCase::unicode(bare).to_folded_case().chars() {

@@ -31,7 +31,8 @@ struct Running {
     thread: JoinHandle<()>,
 }
 
-type Queued = (Actor, Box<dyn Job>);
+/// With the time at which it was submitted.
+type Queued = (Actor, Box<dyn Job>, Timestamp);
 
 impl Writer {
     pub fn start(
@@ -66,9 +67,11 @@ impl Writer {
         let (reply, answer) = oneshot::async_channel();
         if let Some(running) = &*self.running.lock() {
             // A job that cannot be queued drops its `reply`, which answers it.
-            let _ = running
-                .queue
-                .send((actor, Box::new(Write { work: Some(work), outcome: None, reply })));
+            let _ = running.queue.send((
+                actor,
+                Box::new(Write { work: Some(work), outcome: None, reply }),
+                Timestamp::now(),
+            ));
         }
         Pending(answer)
     }
@@ -100,18 +103,20 @@ impl<A: FnMut(Changes)> Committer<A> {
         let now =
             Timestamp::from_millisecond(Timestamp::now().as_millisecond()).unwrap_or_default();
         let (mut changes, mut next_review) = (Vec::new(), None);
+        // A finish that came in time must not lose its lease while it waits behind an import.
+        let due = group.first().map_or(now, |(.., submitted)| now.min(*submitted));
         let apply_all = |tables: &mut Writing| {
             let (mut changed, host) = (false, Actor::operator("pegboard"));
             // First, so that no operation sees a lease that has run out.
             loop {
                 let mut review = Operation::new(tables, &host, now);
-                if !review.review_lease(&self.connected)? {
+                if !review.review_lease(&self.connected, due)? {
                     break;
                 }
                 changed = true;
                 changes.push(review.changes);
             }
-            for (actor, job) in &mut group {
+            for (actor, job, _) in &mut group {
                 let mut operation = Operation::new(tables, actor, now);
                 changed |= job.apply(&mut operation)?;
                 changes.push(operation.changes);
@@ -137,7 +142,7 @@ impl<A: FnMut(Changes)> Committer<A> {
             changes.into_iter().filter(|changes| !changes.is_empty()).for_each(&mut self.announce);
         }
         self.next_review = if failure.is_none() { next_review } else { Some(now + LONGEST_SLEEP) };
-        group.into_iter().for_each(|(_, job)| job.answer(failure.clone()));
+        group.into_iter().for_each(|(_, job, _)| job.answer(failure.clone()));
     }
 }
 

@@ -25,12 +25,13 @@ pub struct Budget {
 impl Budget {
     pub const DEFAULT: Self =
         Self { description: 16_000, result: 6000, comments: 8000, history: 2000, part: PAGE_BYTES };
+    /// A result holds it twice, once escaped again, and may have 16 MiB.
     pub const FULL: Self = Self {
-        description: 6 << 20,
-        result: 6 << 20,
-        comments: 6 << 20,
-        history: 1 << 20,
-        part: 6 << 20,
+        description: 2 << 20,
+        result: 2 << 20,
+        comments: 1100 << 10,
+        history: 200 << 10,
+        part: 5 << 20,
     };
 }
 

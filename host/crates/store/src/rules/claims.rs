@@ -44,6 +44,12 @@ pub fn claim(
                 until: now,
                 review_at: now,
             };
+            // From now on, a finish by this caller that shows no claim means the new one.
+            if let Some(last) =
+                task.head.last_finish.as_mut().filter(|last| last.caller == actor.id)
+            {
+                last.caller = 0;
+            }
             (task.head.status, task.head.claim) = (Status::Running, Some(extended(claim, now)));
             Ok(task)
         }
@@ -108,6 +114,8 @@ pub fn finish(
         caller,
         status,
     });
+    // What an earlier attempt reported is not the outcome of this one.
+    task.result.take_if(|_| head.claim.is_some() && status.is_finished());
     settle_on(&mut task, status, result);
     fields::task(task).map(Some)
 }

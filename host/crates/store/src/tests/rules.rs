@@ -140,3 +140,17 @@ fn the_third_expiry_fails_the_task_and_queuing_it_starts_the_count_again() {
         Err(Refusal::ClaimLost(TaskId(1), Status::Queued))
     );
 }
+
+#[test]
+fn a_second_attempt_is_not_mistaken_for_the_first() {
+    let mut first =
+        finish(&claimed(&create(new_task("t")).unwrap()), &actor(1), None, Status::Done)
+            .unwrap()
+            .unwrap();
+    (first.head.status, first.result) = (Status::Queued, Some("earlier".into()));
+    let second = claims::claim(&first, &actor(1), 8, None, START).unwrap();
+    let cancelled = edits::cancel(&second, START).unwrap().unwrap();
+
+    assert_eq!(finish(&second, &actor(1), None, Status::Done).unwrap().unwrap().result, None);
+    assert!(finish(&cancelled, &actor(1), None, Status::Done).is_err());
+}

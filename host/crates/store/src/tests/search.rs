@@ -13,10 +13,10 @@ fn queries_ignore_case_accents_and_width_and_match_unspaced_scripts_anywhere() {
         "东京和京都的ＡＰＩ",
         "parse_args() in auth.rs",
         "로그인 오류",
-        "かき",
+        "かき שָׁלוֹם",
     ];
     titles.into_iter().for_each(|title| drop(add(&store, new_task(title)).unwrap()));
-    let cases: [(&str, &[u64]); 18] = [
+    let cases: [(&str, &[u64]); 19] = [
         ("cafe", &[1]),
         ("Caf MEN", &[1]),
         ("cafe resume", &[]),
@@ -33,6 +33,7 @@ fn queries_ignore_case_accents_and_width_and_match_unspaced_scripts_anywhere() {
         ("parse_args", &[5]),
         ("auth.rs", &[5]),
         ("로그", &[6]),
+        ("שלום", &[7]),
         ("がき", &[]),
         ("  ", &[1, 2, 3, 4, 5, 6, 7]),
     ];

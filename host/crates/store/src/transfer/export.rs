@@ -29,6 +29,10 @@ impl Reader {
         for entry in self.0.keys.iter()? {
             let (key, value) = entry?;
             let ((list, kind, name), (task, fingerprint)) = (key.value(), value.value());
+            // Any import of the task makes this key again.
+            if self.0.find_head(TaskId(task))?.is_some_and(|head| head.exported_name() == name) {
+                continue;
+            }
             let kind =
                 if kind == KeyKind::Request as u8 { KeyKind::Request } else { KeyKind::Source };
             write(Item::Key(Key {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::File;
 use std::io::{BufReader, Seek};
 
+use jiff::SignedDuration;
 use redb::ReadableTable;
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +33,8 @@ pub struct ImportReport {
     pub known: u64,
     /// Those of `known` that had another title then.
     pub retitled: u64,
+    /// Earlier imports into the list that had the same ids for mostly other titles.
+    pub other_projects: u64,
     pub kept_ids: bool,
     /// Links that were left out because they close a cycle, and the first of those cycles.
     pub cut_links: u64,
@@ -43,6 +46,7 @@ pub struct ImportReport {
 struct Survey {
     report: ImportReport,
     last_id: Option<TaskId>,
+    last_stored: TaskId,
     lists: BTreeMap<ListId, TaskList>,
     /// From ids in the shipment to ids here.
     ids: HashMap<TaskId, TaskId>,
@@ -66,7 +70,12 @@ impl Survey {
 impl Operation<'_, '_> {
     pub fn import(&mut self, mut import: Import) -> Result<ImportReport, Error> {
         let last_stored = self.tables.last_id()?;
-        let mut survey = self.survey(&import.shipment, last_stored)?;
+        let mut survey = self.survey(&import.shipment, last_stored, 0)?;
+        while survey.last_id.is_none() && survey.report.retitled > (survey.report.known / 2).max(1)
+        {
+            survey =
+                self.survey(&import.shipment, last_stored, survey.report.other_projects + 1)?;
+        }
         let cut = self.cut_cycles(&mut survey)?;
         if import.dry_run {
             return Ok(survey.report);
@@ -136,8 +145,14 @@ impl Operation<'_, '_> {
         self.raise_last_id(last)
     }
 
-    fn survey(&self, shipment: &File, last_stored: TaskId) -> Result<Survey, Error> {
-        let mut survey = Survey::default();
+    fn survey(
+        &self,
+        shipment: &File,
+        last_stored: TaskId,
+        other_projects: u64,
+    ) -> Result<Survey, Error> {
+        let report = ImportReport { other_projects, ..ImportReport::default() };
+        let mut survey = Survey { report, last_stored, ..Survey::default() };
         for item in items(shipment)? {
             let head = match item? {
                 Item::Task(parcel) => parcel.task.head,
@@ -194,7 +209,7 @@ impl Operation<'_, '_> {
         survey: &Survey,
     ) -> Result<Option<(TaskId, u64)>, Error> {
         if survey.last_id.is_some()
-            && self.tables.find_head(head.id)?.is_some_and(|own| own.created_at == head.created_at)
+            && self.tables.find_head(head.id)?.is_some_and(|own| own.added_at == head.added_at)
         {
             return Ok(Some((head.id, fingerprint(&head.title)?)));
         }
@@ -204,6 +219,8 @@ impl Operation<'_, '_> {
     /// Leaves out one new link of each cycle, a dependency if there is one.
     fn cut_cycles(&self, survey: &mut Survey) -> Result<HashSet<Edge>, Error> {
         let edges = std::mem::take(&mut survey.edges);
+        // Each cut starts another search, and the writer must not be held for long.
+        let allowance = 1_000_000 + 50 * edges.len();
         let mut proposal =
             Proposal::new(self.tables, edges.into_iter().filter_map(|edge| survey.edge_here(edge)));
         while let Some(cycle) = proposal.find_cycle()? {
@@ -213,7 +230,10 @@ impl Operation<'_, '_> {
                 .filter(|edge| proposal.adds(**edge))
                 .max_by_key(|edge| !edge.is_subtask);
             let cut = *cut.ok_or_else(|| Refusal::Cycle(cycle.describe(|id| id)))?;
-            proposal.removed.insert(cut);
+            proposal.cut(cut);
+            if proposal.steps_taken > allowance {
+                return Err(Refusal::Tangled(cycle.describe(|id| id)).into());
+            }
             survey.report.cut_links += 1;
             if survey.report.cycles.len() < EXAMPLES {
                 survey.report.cycles.push(format!(
@@ -235,15 +255,18 @@ impl Operation<'_, '_> {
     ) -> Result<Parcel, Error> {
         let head = &mut parcel.task.head;
         let id = survey.ids[&head.id];
-        if !survey.report.kept_ids {
-            let (list, name) = (head.list.clone(), source_name(head, survey));
-            self.tables.remember(&Key {
-                list,
-                kind: KeyKind::Source,
-                name,
-                task: id,
-                fingerprint: fingerprint(&head.title)?,
-            })?;
+        let (list, name) = (head.list.clone(), source_name(head, survey));
+        self.tables.remember(&Key {
+            list,
+            kind: KeyKind::Source,
+            name,
+            task: id,
+            fingerprint: fingerprint(&head.title)?,
+        })?;
+        if let Some(claim) = &mut head.claim {
+            claim.until =
+                claim.until.min(self.now + SignedDuration::from_secs(claim.lease_seconds.into()));
+            claim.review_at = claim.until;
         }
         let (parents, dependencies): (Vec<_>, Vec<_>) =
             Edge::all_of(head).filter_map(link).partition(|edge| edge.is_subtask);
@@ -264,15 +287,22 @@ impl Operation<'_, '_> {
     }
 }
 
-/// Where ids are kept, one that names a deleted task still does.
+/// An id that names a deleted task still does, if ids are kept and it has not been used here.
 fn id_here(id: TaskId, survey: &Survey) -> Option<TaskId> {
-    survey.ids.get(&id).copied().or(survey.report.kept_ids.then_some(id))
+    survey
+        .ids
+        .get(&id)
+        .copied()
+        .or((survey.report.kept_ids && id > survey.last_stored).then_some(id))
 }
 
-/// The time tells apart equal ids from two pegboards.
 fn source_name(head: &TaskHead, survey: &Survey) -> String {
-    let foreign = head.source.clone().filter(|_| survey.last_id.is_none());
-    foreign.unwrap_or_else(|| format!("pegboard:{}@{}", head.id, head.created_at.as_millisecond()))
+    match (head.source.as_ref().filter(|_| survey.last_id.is_none()), survey.report.other_projects)
+    {
+        (Some(source), 0) => source.clone(),
+        (Some(source), others) => format!("{}/{source}", others + 1),
+        (None, _) => head.exported_name(),
+    }
 }
 
 fn items(mut shipment: &File) -> Result<impl Iterator<Item = Result<Item, Error>>, Error> {

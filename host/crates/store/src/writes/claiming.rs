@@ -56,8 +56,8 @@ impl Operation<'_, '_> {
     }
 
     /// Renews or ends the lease that is first in line, if its time has come.
-    pub fn review_lease(&mut self, connected: &Connected) -> Result<bool, Error> {
-        let Some((_, id)) = self.tables.next_review()?.filter(|(at, _)| *at <= self.now) else {
+    pub fn review_lease(&mut self, connected: &Connected, due: Timestamp) -> Result<bool, Error> {
+        let Some((_, id)) = self.tables.next_review()?.filter(|(at, _)| *at <= due) else {
             return Ok(false);
         };
         let old = self.tables.task(id)?;

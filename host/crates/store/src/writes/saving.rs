@@ -126,8 +126,10 @@ impl Operation<'_, '_> {
                     &self.event(&task.head, action, history::differences(old, &task)),
                 )?;
             }
-            self.changes.lists.insert(was.list.clone());
             self.changes.note(&task.head, action);
+            if was.list != task.head.list {
+                self.changes.note_move(&was.list);
+            }
         }
 
         if Facet::blocking(id, was.status) != Facet::blocking(id, task.head.status) {
@@ -208,7 +210,15 @@ impl Operation<'_, '_> {
             index.insert(id, Facet::blocking(dependent, now));
         }
         self.tables.edit_index(index)?;
-        dependents.into_iter().try_for_each(|dependent| self.recheck(dependent))
+        for dependent in dependents {
+            if was == Status::Done || now == Status::Done {
+                self.recheck(dependent)?;
+            } else {
+                // Blocked as before, but stranded now, or no longer.
+                self.changes.note(&self.tables.head(dependent)?, Action::Blocked);
+            }
+        }
+        Ok(())
     }
 
     /// After a change to a task's dependencies or subtasks.
