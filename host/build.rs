@@ -5,7 +5,7 @@ use std::process::{Command, ExitCode};
 use std::{env, fs};
 
 const TARGET: &str = "wasm32-wasip2";
-const SHIPPED: [&str; 1] = ["text"];
+const SHIPPED: [&str; 4] = ["fetch", "files", "tables", "text"];
 
 fn main() -> ExitCode {
     for input in ["wit", "guest-sdk", "plugins", "Cargo.lock", "Cargo.toml"] {

@@ -1,5 +1,6 @@
 //! Every test here drives the real executable.
 
+mod capabilities;
 mod claims;
 mod cli;
 mod config;

@@ -72,7 +72,7 @@ fn a_subscription_hears_of_changes_until_it_is_cancelled_or_the_host_stops() {
     for _ in 0..2 {
         assert_eq!(
             client.notification("subscriptions/acknowledged")["params"]["notifications"],
-            json!({"toolsListChanged": true})
+            json!({"toolsListChanged": true, "promptsListChanged": true})
         );
     }
     client.cancel(cancelled);

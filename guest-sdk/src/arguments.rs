@@ -17,8 +17,7 @@ pub struct Parameters {
 
 impl Default for Parameters {
     fn default() -> Self {
-        let settings = SchemaSettings::draft2020_12().with(|it| it.inline_subschemas = true);
-        Self { generator: settings.into_generator(), properties: Map::new(), required: Vec::new() }
+        Self { generator: generator(), properties: Map::new(), required: Vec::new() }
     }
 }
 
@@ -88,4 +87,12 @@ impl Arguments {
             None => format!("`{name}` is not valid: {}", error.inner()),
         })
     }
+}
+
+pub fn schema_of<T: JsonSchema>() -> Value {
+    generator().into_root_schema_for::<T>().into()
+}
+
+fn generator() -> SchemaGenerator {
+    SchemaSettings::draft2020_12().with(|it| it.inline_subschemas = true).into_generator()
 }

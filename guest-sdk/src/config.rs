@@ -5,11 +5,7 @@ use serde::de::DeserializeOwned;
 ///
 /// Outside a host, as under `cargo test`, the table is empty.
 pub fn config<T: DeserializeOwned>() -> crate::Result<T> {
-    let json = if cfg!(target_family = "wasm") {
-        crate::bindings::pegboard::plugin::config::get()
-    } else {
-        "{}".to_owned()
-    };
+    let json = if crate::HOSTED { crate::host::config::get() } else { "{}".to_owned() };
     serde_json::from_str(&json)
         .map_err(describe)
         .context("fix `config` in this plugin's entry in pegboard.toml")

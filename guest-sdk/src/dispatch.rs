@@ -1,7 +1,7 @@
 //! The contract's two exports, over the table that `plugin!` builds.
 
 use crate::__private::{Arguments, Parameters, wit};
-use crate::Content;
+use crate::{Content, Setup};
 
 pub struct Tool {
     pub name: &'static str,
@@ -12,7 +12,7 @@ pub struct Tool {
     pub run: fn(Arguments) -> Result<Vec<Content>, String>,
 }
 
-pub fn describe(name: &str, version: &str, tools: &[Tool]) -> wit::Description {
+pub fn describe(name: &str, version: &str, tools: &[Tool], setup: Setup) -> wit::Description {
     let describe_tool = |tool: &Tool| {
         let mut parameters = Parameters::default();
         (tool.parameters)(&mut parameters);
@@ -29,7 +29,7 @@ pub fn describe(name: &str, version: &str, tools: &[Tool]) -> wit::Description {
         name: name.to_owned(),
         version: version.to_owned(),
         tools: tools.iter().map(describe_tool).collect(),
-        needs: Vec::new(),
+        needs: setup.needs,
     }
 }
 
@@ -40,6 +40,7 @@ pub fn call(
 ) -> Result<Vec<wit::Content>, String> {
     let tool = tools.iter().find(|tool| tool.name == name);
     let tool = tool.ok_or_else(|| format!("this plugin has no tool `{name}`"))?;
+    crate::question::begin_call();
     let parts = (tool.run)(Arguments(arguments))?;
     Ok(parts.into_iter().map(Into::into).collect())
 }

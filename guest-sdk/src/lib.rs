@@ -15,19 +15,36 @@
 //! `cargo test` runs it natively.
 
 mod arguments;
+pub mod cache;
+mod call;
+mod catalog;
 mod config;
 mod content;
 mod dispatch;
+#[cfg(feature = "http")]
+pub mod http;
+mod question;
 mod returned;
+mod setup;
+pub mod storage;
 
 pub use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+pub use call::{
+    Caller, call_tool, call_tool_for_text, caller, check_read, check_write, may_see_list, progress,
+};
+pub use catalog::Variables;
 pub use config::config;
 pub use content::{Content, Image};
+pub use question::ask;
+pub use setup::Setup;
 
 /// Exports the listed [`tool`] functions as a plugin. Use it once in a crate.
 ///
 /// The plugin takes its name and version from `Cargo.toml`. A tool in another module is named by
 /// its path, as in `plugin!(greet, maths::add)`.
+///
+/// After a semicolon, a function of [`Setup`] declares what the plugin needs, and its resources and
+/// prompts: `plugin!(forecast; |plugin| plugin.needs_hosts(["api.weather.example"]))`.
 pub use pegboard_sdk_macros::plugin;
 
 /// Makes a function a tool, to be listed in [`plugin!`].
@@ -68,16 +85,22 @@ pub use pegboard_sdk_macros::tool;
 pub mod bindings {
     wit_bindgen::generate!({
         path: "wit",
-        world: "plugin",
+        world: "plugin-with-catalog",
         pub_export_macro: true,
         default_bindings_module: "::pegboard_sdk::bindings",
     });
 }
 
+use bindings::pegboard::plugin as host;
+
+/// Whether there is a host. Without one, as under `cargo test`, simple stand-ins serve.
+const HOSTED: bool = cfg!(target_family = "wasm");
+
 /// What the macros' output refers to.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::arguments::{Arguments, Parameters};
+    pub use crate::bindings::exports::pegboard::plugin::catalog::Guest as Catalog;
     pub use crate::bindings::exports::pegboard::plugin::tools as wit;
     pub use crate::dispatch::{Tool, call, describe};
     pub use crate::returned::{AsJson, AsParts, Fallible, Infallible, Probe};

@@ -84,6 +84,10 @@ impl Home {
         self.data_dir().join("host.log")
     }
 
+    pub fn older_log(&self) -> PathBuf {
+        self.log().with_extension("log.1")
+    }
+
     pub fn id_ceiling(&self) -> PathBuf {
         self.data_dir().join("id-ceiling")
     }

@@ -17,7 +17,6 @@ pub use gateway::Kind;
 pub use operations::OPERATOR;
 pub use operations::restore::restore;
 pub use sources::builtin::resources::{ALL_TASKS, list_uri};
-pub use sources::shipped;
 pub use tool::Arguments;
 pub use transport::control;
 

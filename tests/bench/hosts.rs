@@ -22,6 +22,7 @@ pub struct Guests {
     pub component: PathBuf,
     pub extism: PathBuf,
     pub sampler: PathBuf,
+    pub unruly: PathBuf,
 }
 
 impl Guests {
@@ -29,6 +30,7 @@ impl Guests {
         Self {
             component: guests::build("bench-component", "wasm32-wasip2"),
             extism: guests::build("bench-extism", "wasm32-wasip1"),
+            unruly: guests::build("unruly", "wasm32-wasip2"),
             sampler: guests::build("sampler", "wasm32-wasip2"),
         }
     }
@@ -52,13 +54,17 @@ impl Pegboard {
             format!("listen = \"127.0.0.1:0\"\n{}", entries.collect::<String>()),
         )
         .unwrap();
-        while board.status()["sources"]
+        board.settle();
+        board
+    }
+
+    pub fn settle(&self) {
+        while self.status()["sources"]
             .as_array()
             .unwrap()
             .iter()
             .any(|it| it["state"] == "starting")
         {}
-        board
     }
 
     pub fn command(&self, args: &[&str]) -> Command {

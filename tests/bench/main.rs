@@ -2,6 +2,7 @@
 //!
 //! Arguments choose groups of rows; without any, all of them run.
 
+mod capabilities;
 mod driver;
 #[path = "../support/guests.rs"]
 mod guests;
@@ -10,6 +11,8 @@ mod http;
 mod plugins;
 mod prose;
 mod report;
+#[path = "../support/site.rs"]
+mod site;
 mod tasks;
 
 use std::process::ExitCode;
@@ -23,13 +26,14 @@ fn main() -> ExitCode {
     let guests = hosts::Guests::build();
     let mut report = report::Report::start();
     type Group = fn(&hosts::Guests, &mut report::Report);
-    let groups: [(&str, Group); 10] = [
+    let groups: [(&str, Group); 11] = [
         ("calls", plugins::calls),
         ("launch", plugins::launch),
         ("many", plugins::many),
         ("fairness", plugins::fairness),
         ("text", plugins::text),
         ("http", http::echo),
+        ("capabilities", capabilities::run),
         ("tasks", tasks::beside_backlog),
         ("writes", tasks::writes),
         ("import", tasks::import),

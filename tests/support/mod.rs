@@ -1,5 +1,6 @@
 mod client;
-mod guests;
+pub mod guests;
+pub mod site;
 mod web;
 
 use std::fs;

@@ -5,7 +5,7 @@ mod tool;
 
 use proc_macro::TokenStream;
 use quote::{format_ident, quote};
-use syn::punctuated::Punctuated;
+use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, Expr, ExprLit, Ident, ItemFn, Lit, Path, Token, parse_macro_input};
 
 #[proc_macro_attribute]
@@ -18,8 +18,9 @@ pub fn tool(options: TokenStream, function: TokenStream) -> TokenStream {
 }
 
 #[proc_macro]
-pub fn plugin(tools: TokenStream) -> TokenStream {
-    let tools = parse_macro_input!(tools with Punctuated::<Path, Token![,]>::parse_terminated);
+pub fn plugin(input: TokenStream) -> TokenStream {
+    let PluginInput { tools, setup } = parse_macro_input!(input as PluginInput);
+    let setup = setup.map_or_else(|| quote!(|plugin| plugin), |setup| quote!(#setup));
     let entries = tools.into_iter().map(|mut path| {
         if let Some(last) = path.segments.last_mut() {
             last.ident = entry_name(&last.ident);
@@ -32,11 +33,27 @@ pub fn plugin(tools: TokenStream) -> TokenStream {
 
             const TOOLS: &[sdk::Tool] = &[#(#entries),*];
 
+            const SETUP: fn(::pegboard_sdk::Setup) -> ::pegboard_sdk::Setup = #setup;
+
             struct Plugin;
+
+            impl sdk::Catalog for Plugin {
+                fn describe() -> ::std::string::String {
+                    SETUP(::core::default::Default::default()).describe_catalog()
+                }
+
+                fn handle(
+                    method: ::std::string::String,
+                    params: ::std::string::String,
+                ) -> ::core::result::Result<::std::string::String, ::std::string::String> {
+                    SETUP(::core::default::Default::default()).handle(&method, &params)
+                }
+            }
 
             impl sdk::wit::Guest for Plugin {
                 fn describe() -> sdk::wit::Description {
-                    sdk::describe(::core::env!("CARGO_PKG_NAME"), ::core::env!("CARGO_PKG_VERSION"), TOOLS)
+                    let setup = SETUP(::core::default::Default::default());
+                    sdk::describe(::core::env!("CARGO_PKG_NAME"), ::core::env!("CARGO_PKG_VERSION"), TOOLS, setup)
                 }
 
                 fn call(
@@ -55,6 +72,23 @@ pub fn plugin(tools: TokenStream) -> TokenStream {
         };
     }
     .into()
+}
+
+struct PluginInput {
+    tools: Vec<Path>,
+    setup: Option<Expr>,
+}
+
+impl Parse for PluginInput {
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        let mut tools = Vec::new();
+        while !input.is_empty() && !input.peek(Token![;]) {
+            tools.push(input.parse()?);
+            input.parse::<Option<Token![,]>>()?;
+        }
+        let setup = input.parse::<Option<Token![;]>>()?.map(|_| input.parse()).transpose()?;
+        Ok(Self { tools, setup })
+    }
 }
 
 /// The constant that `#[tool]` puts beside a function and `plugin!` looks for.

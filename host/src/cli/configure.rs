@@ -12,11 +12,10 @@ use super::output::{remark, say};
 use super::status;
 use pegboard::config::edit::Editor;
 use pegboard::config::secrets::{self, Secrets};
-use pegboard::config::{Config, EntryKey, ListEntry, PluginEntry};
+use pegboard::config::{Config, EntryKey, ListEntry, PluginEntry, grants};
 use pegboard::control::Request;
 use pegboard::git::Checkout;
 use pegboard::home::Home;
-use pegboard::shipped;
 
 pub fn check(home: &Home) -> Result<()> {
     let config = Config::read(home)?;
@@ -46,6 +45,7 @@ fn check_plugin(
     if let Origin::File(path) = pegboard::host::locate(home, key, entry)? {
         ensure!(path.is_file(), "{} is missing; correct `source`", path.display());
     }
+    grants::resolve(home, entry, secrets)?;
     secrets.fill(&entry.config).map(drop)
 }
 
@@ -55,7 +55,7 @@ pub fn switch_plugin(home: &Home, key: &EntryKey, enabled: bool) -> Result<()> {
         "`tasks` is the built-in server, which is always on; a plugin needs another key"
     );
     let editor = Editor::open(home)?;
-    if !editor.config.plugins.contains_key(key) && shipped::origin(key).is_none() {
+    if !editor.config.plugins.contains_key(key) {
         bail!(
             "there is no plugin `{key}`; add [plugins.{key}] with its `source` to {}",
             home.config().display()

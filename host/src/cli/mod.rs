@@ -4,6 +4,7 @@ mod calls;
 mod client;
 mod configure;
 mod connect;
+mod logs;
 mod mcp;
 mod output;
 mod serve;
@@ -55,6 +56,8 @@ enum Command {
     },
     /// Stop the host, giving calls in flight 10 seconds
     Stop,
+    /// Print the host's log, or one plugin's part of it
+    Logs { key: Option<EntryKey> },
     /// List the tools
     Tools {
         #[arg(long)]
@@ -103,7 +106,7 @@ enum Command {
     /// Work with the secrets that pegboard.toml names as ${NAME}
     #[command(subcommand)]
     Secret(SecretCommand),
-    /// List plugins, or turn one on or off
+    /// List or inspect plugins, or turn one on or off
     #[command(subcommand)]
     Plugin(PluginCommand),
     /// Print a shell's completion script
@@ -129,6 +132,12 @@ enum SecretCommand {
 enum PluginCommand {
     /// Show each plugin and its state
     List {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show what a plugin asks for, is granted and is missing
+    Show {
+        key: EntryKey,
         #[arg(long)]
         json: bool,
     },
@@ -159,6 +168,8 @@ fn run(Cli { home, command }: Cli) -> Result<ExitCode> {
         Command::Stdio(options) => stdio::run(&home()?, options),
         Command::Status { json } => status::show(&home()?, json),
         Command::Stop => serve::stop(&home()?),
+        Command::Logs { key } => logs::show(&home()?, key),
+        Command::Plugin(PluginCommand::Show { key, json }) => status::plugin(&home()?, &key, json),
         Command::Tools { json } => calls::tools(&home()?, json),
         Command::Task(options) => task::run(&home()?, options),
         Command::Import { path, list, dry_run } => transfer::import(&home()?, &path, list, dry_run),

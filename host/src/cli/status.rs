@@ -1,4 +1,4 @@
-//! `status` and `plugin list`.
+//! `status`, `plugin list` and `plugin show`.
 
 use anyhow::{Result, bail};
 use serde_json::json;
@@ -6,6 +6,7 @@ use serde_json::json;
 use super::client::{self, Connection};
 use super::output::{self, remark, say};
 use pegboard::Kind;
+use pegboard::config::EntryKey;
 use pegboard::control::{Answer, Request, SourceStatus, Status};
 use pegboard::home::Home;
 
@@ -33,6 +34,24 @@ pub fn plugins(home: &Home, json: bool) -> Result<()> {
     status.config_error.inspect(|error| remark(format!("warning: {error}")));
     status.sources.retain(|source| source.kind == Kind::Plugin);
     if json { output::json(&status.sources) } else { table(&status.sources) }
+}
+
+pub fn plugin(home: &Home, key: &EntryKey, json: bool) -> Result<()> {
+    let Answer::Plugin(report) = client::ask(home, &Request::Plugin(key.to_string()), &[])?.answer
+    else {
+        bail!("the host did not describe the plugin")
+    };
+    if json {
+        return output::json(&report);
+    }
+    say(format!("{key}: {} {}, {}\n\n", report.name, report.version, report.status.state))?;
+    let cell = |items: &[String]| if items.is_empty() { "-".to_owned() } else { items.join(", ") };
+    let rows = report
+        .capabilities
+        .iter()
+        .map(|it| [it.capability.clone(), cell(&it.asked), cell(&it.granted), cell(&it.missing)]);
+    output::table(["CAPABILITY", "ASKED", "GRANTED", "MISSING"], rows)?;
+    report.status.error.iter().try_for_each(|error| say(format!("\nwarning: {error}")))
 }
 
 pub fn of(connection: Connection) -> Result<Status> {

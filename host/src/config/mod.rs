@@ -2,6 +2,7 @@
 
 mod diagnosis;
 pub mod edit;
+pub mod grants;
 pub mod secrets;
 mod values;
 pub mod watch;
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use pegboard_sandbox::HostPattern;
 use pegboard_store::ListId;
 use serde::Deserialize;
 pub use values::{EntryKey, Listen};
@@ -57,6 +59,9 @@ pub struct PluginEntry {
     pub memory: Memory,
     pub isolate: Isolate,
     pub config: toml::Table,
+    allow: grants::Allow,
+    /// For each host, headers and their values.
+    credentials: BTreeMap<HostPattern, BTreeMap<String, String>>,
 }
 
 impl Default for PluginEntry {
@@ -68,6 +73,8 @@ impl Default for PluginEntry {
             memory: Memory(256 << 20),
             isolate: Isolate::Caller,
             config: toml::Table::new(),
+            allow: grants::Allow::default(),
+            credentials: BTreeMap::new(),
         }
     }
 }
@@ -100,6 +107,12 @@ impl Config {
         let mut config: Self =
             config.map_err(|why| anyhow!("{}, {why}", home.config().display()))?;
         config.plugins.entry(EntryKey::on_by_default()).or_default();
+        for key in EntryKey::off_by_default() {
+            config
+                .plugins
+                .entry(key)
+                .or_insert(PluginEntry { enabled: false, ..PluginEntry::default() });
+        }
         Ok(config)
     }
 }

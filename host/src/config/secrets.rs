@@ -15,6 +15,8 @@ pub struct Secrets<'a> {
     stored: Result<BTreeMap<String, String>>,
     /// Every file that was consulted, whether or not it was there.
     pub files: Vec<PathBuf>,
+    /// Every value that was filled in, so that logs can leave it out.
+    pub revealed: Vec<String>,
 }
 
 impl<'a> Secrets<'a> {
@@ -23,6 +25,7 @@ impl<'a> Secrets<'a> {
             home,
             stored: read_text(&home.secrets()).map(|text| parse(&text)),
             files: vec![home.secrets()],
+            revealed: Vec::new(),
         }
     }
 
@@ -43,7 +46,7 @@ impl<'a> Secrets<'a> {
         })
     }
 
-    fn expand(&mut self, mut text: &str) -> Result<String> {
+    pub fn expand(&mut self, mut text: &str) -> Result<String> {
         let mut expanded = String::new();
         while let Some((before, after)) = text.split_once("${") {
             expanded += before;
@@ -55,7 +58,9 @@ impl<'a> Secrets<'a> {
             let (reference, rest) = after
                 .split_once('}')
                 .context("a `${` is never closed; write `$${` for a literal one")?;
-            expanded += &self.lookup(reference)?;
+            let secret = self.lookup(reference)?;
+            expanded += &secret;
+            self.revealed.push(secret);
             text = rest;
         }
         Ok(expanded + text)

@@ -23,6 +23,10 @@ impl EntryKey {
         Self("text".to_owned())
     }
 
+    pub fn off_by_default() -> [Self; 3] {
+        ["fetch", "files", "tables"].map(|key| Self(key.to_owned()))
+    }
+
     pub fn is_reserved(&self) -> bool {
         self.0.trim().eq_ignore_ascii_case(BUILTIN_KEY)
     }

@@ -1,6 +1,8 @@
 //! The one path that every listing and call takes.
 
+mod call;
 mod caller;
+mod catalog;
 mod names;
 mod tool_map;
 
@@ -8,7 +10,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+pub use call::{Call, Chain, Progress};
 pub use caller::Caller;
+pub use catalog::{Catalog, Section};
 use rmcp::model::ErrorData;
 use tokio::sync::watch;
 use tokio::time::timeout_at;
@@ -83,7 +87,7 @@ impl Gateway {
 
     pub async fn call(
         &self,
-        caller: &Caller,
+        call: Call,
         scope: Scope<'_>,
         name: &str,
         arguments: Arguments,
@@ -104,7 +108,7 @@ impl Gateway {
         };
         let tool = &source.tools()[position];
         Ok(match tool.check_arguments(arguments) {
-            Ok(arguments) => tool.check_outcome(source.call(caller, position, arguments).await),
+            Ok(arguments) => tool.check_outcome(source.call(call, position, arguments).await),
             Err(mismatch) => Outcome::error(mismatch),
         })
     }

@@ -18,7 +18,7 @@ pub fn start(home: &Home, to_stderr: bool) -> Result<()> {
         .append(true)
         .open(&path)
         .with_context(|| format!("cannot write {}", path.display()))?;
-    let log = Mutex::new(Log { file, path, to_stderr });
+    let log = Mutex::new(Log { file, path, older: home.older_log(), to_stderr });
     tracing_subscriber::fmt().with_writer(log).with_target(false).init();
     std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
     Ok(())
@@ -27,6 +27,7 @@ pub fn start(home: &Home, to_stderr: bool) -> Result<()> {
 struct Log {
     file: File,
     path: PathBuf,
+    older: PathBuf,
     to_stderr: bool,
 }
 
@@ -38,7 +39,7 @@ impl Write for Log {
             let _ = io::stderr().write_all(line.as_bytes());
         }
         if self.file.metadata()?.len() > MAX_BYTES {
-            fs::rename(&self.path, self.path.with_extension("log.1"))?;
+            fs::rename(&self.path, &self.older)?;
             self.file = private_file().append(true).open(&self.path)?;
         }
         self.file.write_all(line.as_bytes()).map(|()| event.len())

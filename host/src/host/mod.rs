@@ -1,5 +1,6 @@
 //! The one process that owns a home's database, plugins and listeners.
 
+mod inspection;
 mod lifecycle;
 mod log;
 mod plugins;

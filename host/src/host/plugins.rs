@@ -8,16 +8,16 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
-use pegboard_sandbox::{Origin, Settings};
+use pegboard_sandbox::{LoadError, Origin, Settings};
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Host;
 use crate::config::secrets::Secrets;
-use crate::config::{EntryKey, Isolate, PluginEntry};
+use crate::config::{EntryKey, Isolate, PluginEntry, grants};
 use crate::gateway::{Entry, Kind, State};
 use crate::home::Home;
-use crate::sources::plugin::PluginSource;
+use crate::sources::plugin::{PluginSource, Terms};
 use crate::sources::shipped;
 
 /// The pauses before further tries, when the machine was at fault.
@@ -37,7 +37,7 @@ struct Slot {
 enum Wanted {
     Off,
     Unusable(String),
-    Running(Origin, Option<FileStamp>, Settings),
+    Running(Origin, Option<FileStamp>, Box<Terms>),
 }
 
 #[derive(PartialEq)]
@@ -65,7 +65,7 @@ impl Host {
                 files.push(path.clone());
             }
             if slots.get(key).is_none_or(|slot| slot.wanted != wanted) {
-                let slot = self.start(key, wanted, slots.remove(key).map(|slot| slot.state));
+                let slot = self.start(key, wanted, slots.remove(key));
                 slots.insert(key.clone(), slot);
                 changed = true;
             }
@@ -76,15 +76,21 @@ impl Host {
         files
     }
 
-    fn start(self: &Arc<Self>, key: &EntryKey, wanted: Wanted, previous: Option<State>) -> Slot {
+    fn start(self: &Arc<Self>, key: &EntryKey, wanted: Wanted, previous: Option<Slot>) -> Slot {
         let (state, _loading) = match &wanted {
             Wanted::Off => (State::Disabled, None),
             Wanted::Unusable(why) => (failed(key, why.clone()), None),
-            Wanted::Running(origin, _, settings) => {
-                let loading =
-                    tokio::spawn(self.clone().load(key.clone(), origin.clone(), settings.clone()));
-                // The old version serves until the new one is ready.
-                let serving = previous.filter(|state| matches!(state, State::Ready(_)));
+            Wanted::Running(origin, _, terms) => {
+                let loading = tokio::spawn(self.clone().load(
+                    key.clone(),
+                    origin.clone(),
+                    Terms::clone(terms),
+                ));
+                // The old version serves until the new one is ready, but never on terms that are gone.
+                let serving = previous
+                    .filter(|slot| matches!(&slot.wanted, Wanted::Running(.., before) if before == terms))
+                    .map(|slot| slot.state)
+                    .filter(|state| matches!(state, State::Ready(_)));
                 (
                     serving.unwrap_or(State::Starting(Instant::now())),
                     Some(AbortOnDropHandle::new(loading)),
@@ -94,28 +100,25 @@ impl Host {
         Slot { wanted, state, _loading }
     }
 
-    async fn load(self: Arc<Self>, key: EntryKey, origin: Origin, settings: Settings) {
+    async fn load(self: Arc<Self>, key: EntryKey, origin: Origin, terms: Terms) {
         let file = if let Origin::File(path) = &origin {
             format!("{}: ", path.display())
         } else {
             String::new()
         };
         for pause in RETRY_SECONDS.map(Some).into_iter().chain([None]) {
-            match PluginSource::load(
-                self.sandbox.clone(),
-                key.clone(),
-                origin.clone(),
-                settings.clone(),
-            )
-            .await
-            {
+            match PluginSource::load(&self, key.clone(), origin.clone(), terms.clone()).await {
                 Ok(source) => {
                     tracing::info!("plugin `{key}` is ready");
                     return self.set_state(&key, State::Ready(Arc::new(source)));
                 }
                 Err(error) => {
-                    self.set_state(&key, failed(&key, format!("{file}{error}")));
-                    let Some(pause) = pause.filter(|_| error.may_pass()) else { return };
+                    self.set_state(&key, failed(&key, format!("{file}{error:#}")));
+                    let Some(pause) =
+                        pause.filter(|_| error.downcast_ref().is_some_and(LoadError::may_pass))
+                    else {
+                        return;
+                    };
                     tokio::time::sleep(Duration::from_secs(pause)).await;
                 }
             }
@@ -159,13 +162,19 @@ fn wanted(
         size: it.len(),
         changed: (it.ctime(), it.ctime_nsec()),
     });
+    secrets.revealed.clear();
     let settings = Settings {
         timeout: entry.timeout.0,
         memory: entry.memory.0,
         keep_warm: entry.isolate == Isolate::Caller,
         config: secrets.fill(&entry.config)?.to_string().into(),
     };
-    Ok(Wanted::Running(origin, stamp, settings))
+    let grants = grants::resolve(home, entry, secrets)?;
+    Ok(Wanted::Running(
+        origin,
+        stamp,
+        Box::new(Terms { settings, grants, secrets: secrets.revealed.clone() }),
+    ))
 }
 
 pub fn locate(home: &Home, key: &EntryKey, entry: &PluginEntry) -> Result<Origin> {

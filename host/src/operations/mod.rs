@@ -151,6 +151,15 @@ impl Operations {
         self.store.cancel_task(caller.actor(), id)
     }
 
+    pub fn write_storage(
+        &self,
+        owner: String,
+        writes: pegboard_sandbox::Writes,
+        used: u64,
+    ) -> Pending<()> {
+        self.store.write_storage(owner, writes, used)
+    }
+
     pub fn import(&self, import: Import) -> Pending<ImportReport> {
         self.store.import(Actor::operator(OPERATOR), import)
     }

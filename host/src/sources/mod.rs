@@ -5,20 +5,30 @@ pub mod plugin;
 pub mod shipped;
 
 use futures_util::future::BoxFuture;
+use rmcp::model::JsonObject;
 
-use crate::gateway::Caller;
+use crate::gateway::{Call, Caller, Catalog};
 use crate::tool::{Arguments, Outcome, ToolSpec};
 
 pub trait Source: Send + Sync {
     fn tools(&self) -> &[ToolSpec];
 
     /// Calls the tool at this position. Dropping the future cancels the call.
-    fn call<'a>(
-        &'a self,
-        caller: &'a Caller,
-        tool: usize,
-        arguments: Arguments,
-    ) -> BoxFuture<'a, Outcome>;
+    fn call(&self, call: Call, tool: usize, arguments: Arguments) -> BoxFuture<'_, Outcome>;
+
+    fn catalog(&self) -> Option<&Catalog> {
+        None
+    }
+
+    /// Answers an MCP request about the catalog, with names that are the source's own.
+    fn consult(
+        &self,
+        _call: Call,
+        method: &'static str,
+        _params: String,
+    ) -> BoxFuture<'_, Result<JsonObject, String>> {
+        Box::pin(async move { Err(format!("this source does not answer `{method}`")) })
+    }
 
     /// What a model should know before it uses the tools.
     fn instructions(&self, _caller: &Caller) -> Option<String> {

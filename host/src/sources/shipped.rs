@@ -14,6 +14,9 @@ pub fn origin(key: &EntryKey) -> Option<Origin> {
         };
     }
     match key.as_str() {
+        "fetch" => Some(embedded!("fetch")),
+        "files" => Some(embedded!("files")),
+        "tables" => Some(embedded!("tables")),
         "text" => Some(embedded!("text")),
         _ => None,
     }

@@ -10,10 +10,10 @@ const MAX_MEMBERS: usize = 10_000;
 
 /// The members of a JSON object, read no further than a guest needs: strings are decoded, and
 /// every other value stays the text that the caller sent.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Arguments(pub Vec<(String, Argument)>);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Argument {
     Text(String),
     /// Valid JSON that is not a string.

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 pub use arguments::{Argument, Arguments};
 pub use nesting::Nesting;
-pub use outcome::{Outcome, Part};
+pub use outcome::{Outcome, Part, Question};
 use rmcp::model::{JsonObject, Tool};
 pub use schema::ALSO_INTEGER;
 use serde_json::Value;
@@ -66,6 +66,13 @@ impl ToolSpec {
             }
         }
     }
+}
+
+/// Checks a plugin's settings as a tool's arguments are checked. No error quotes a value.
+pub fn conform_settings(schema: Value, settings: &str) -> Result<String, String> {
+    let shape = Shape::of_object(&schema::inline(schema_object(schema)?)?);
+    let settings = serde_json::from_str(settings).map_err(|error| error.to_string())?;
+    shape.conform_arguments(settings).map(Arguments::into_json)
 }
 
 pub fn schema_object(schema: Value) -> Result<JsonObject, String> {

@@ -1,4 +1,4 @@
-use rmcp::model::ContentBlock;
+use rmcp::model::{ContentBlock, JsonObject};
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
@@ -7,6 +7,17 @@ use serde::de::IgnoredAny;
 pub struct Outcome {
     pub parts: Vec<Part>,
     pub is_error: bool,
+    /// Where it can be put to the user, this takes the place of the error in `parts`.
+    pub question: Option<Box<Question>>,
+}
+
+#[derive(Debug)]
+pub struct Question {
+    pub message: String,
+    pub schema: JsonObject,
+    /// These two go with the answer into the next call.
+    pub state: String,
+    pub arguments: super::Arguments,
 }
 
 #[derive(Debug)]
@@ -38,13 +49,17 @@ impl Part {
 impl Outcome {
     pub fn of(value: &impl Serialize) -> Self {
         match serde_json::to_string(value) {
-            Ok(json) => Self { parts: vec![Part::Json(JsonText(json))], is_error: false },
+            Ok(json) => Self::success(vec![Part::Json(JsonText(json))]),
             Err(error) => Self::error(error.to_string()),
         }
     }
 
+    pub fn success(parts: Vec<Part>) -> Self {
+        Self { parts, is_error: false, question: None }
+    }
+
     pub fn error(message: impl Into<String>) -> Self {
-        Self { parts: vec![Part::Text(message.into())], is_error: true }
+        Self { parts: vec![Part::Text(message.into())], is_error: true, question: None }
     }
 
     /// The first JSON object among the parts.

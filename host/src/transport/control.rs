@@ -58,6 +58,8 @@ pub enum Request {
     /// Only takes up a change to the config file.
     Refresh,
     Stop,
+    /// What the plugin with this key asks for and is granted.
+    Plugin(String),
     /// A `serve` would like to take over from an idle host that was started on demand.
     Yield,
     /// Comes with two descriptors, to read MCP from and write it to.
@@ -93,6 +95,7 @@ pub struct Attach {
 #[serde(rename_all = "lowercase")]
 pub enum Answer {
     Status(Status),
+    Plugin(PluginReport),
     Done,
     Stopping {
         pid: u32,
@@ -125,4 +128,13 @@ pub struct SourceStatus {
     pub state: String,
     pub error: Option<String>,
     pub tools: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PluginReport {
+    #[serde(flatten)]
+    pub status: SourceStatus,
+    pub name: String,
+    pub version: String,
+    pub capabilities: Vec<pegboard_sandbox::Standing>,
 }

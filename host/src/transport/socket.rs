@@ -71,6 +71,11 @@ async fn converse(host: &Arc<Host>, mut stream: UnixStream) -> Result<()> {
         async |answer: Answer| stream.write_all(&Line::encode(&host.build, &answer)?).await;
     match request {
         Ok(Request::Status) => answer(Answer::Status(host.status().await)).await?,
+        Ok(Request::Plugin(key)) => {
+            let report = host.inspect(&key).await;
+            answer(report.map_or_else(|why| Answer::Refused(format!("{why:#}")), Answer::Plugin))
+                .await?;
+        }
         Ok(Request::Refresh | Request::Yield) => answer(Answer::Done).await?,
         Ok(Request::Stop) => {
             host.stopping.cancel();

@@ -13,11 +13,12 @@ use futures_util::StreamExt;
 use futures_util::stream::{BoxStream, SelectAll};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe;
+use tokio::sync::mpsc;
 use tokio::task::{self, JoinError, JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use super::lines::Lines;
-use super::mcp::{Reply, Response, Session};
+use super::mcp::{self, Outbox, Reply, Response, Session};
 
 /// Past any of these the client's input is left unread, so it stalls only itself. They are
 /// generous, because some clients write many requests before they read any reply.
@@ -40,6 +41,9 @@ struct Connection {
     uncollected: Arc<AtomicUsize>,
     streams: SelectAll<BoxStream<'static, Vec<u8>>>,
     notified: bool,
+    outbox: Outbox,
+    /// The other end of `outbox`.
+    early: mpsc::Receiver<Vec<u8>>,
 }
 
 /// Returns once the input has ended, or the host is stopping, and every reply is written.
@@ -55,6 +59,7 @@ pub async fn serve(
     let mut input = pipe::Receiver::from_owned_fd_unchecked(input)?;
     let mut output = pipe::Sender::from_owned_fd_unchecked(output)?;
     let (lines, unsent, calls, lengths, streams) = Default::default();
+    let (outbox, early) = mcp::outbox();
     let mut it = Connection {
         session,
         lines,
@@ -65,6 +70,8 @@ pub async fn serve(
         uncollected: Arc::default(),
         streams,
         notified: false,
+        outbox,
+        early,
     };
 
     let mut stopped = pin!(stopping.cancelled());
@@ -86,6 +93,9 @@ pub async fn serve(
         if it.has_room() && !it.lines.needs_input() {
             continue;
         }
+        if !reading {
+            it.session.expect_no_answers();
+        }
         let is_subscribed = stopping.is_cancelled() && !it.streams.is_empty();
         if !reading && it.calls.is_empty() && it.unsent.is_empty() && !is_subscribed {
             return Ok(());
@@ -95,6 +105,7 @@ pub async fn serve(
             biased;
             written = output.write(&it.unsent), if !it.unsent.is_empty() => it.unsent.advance(written?),
             Some(finished) = it.calls.join_next_with_id() => it.collect(finished),
+            message = it.early.recv(), if may_notify && !it.calls.is_empty() => it.send(message),
             message = it.streams.next(), if may_notify && !it.streams.is_empty() => it.send(message),
             () = &mut stopped, if reading => reading = false,
             read = input.read_buf(it.lines.space()), if reading && has_room => {
@@ -119,9 +130,9 @@ impl Connection {
         while self.has_room()
             && let Some((message, length)) = self.lines.next()
         {
-            match self.session.handle(message) {
+            match self.session.handle(message, &self.outbox) {
                 Response::Nothing => {}
-                Response::Now(reply) => self.send(Some(reply.json)),
+                Response::Now(reply) => self.reply(Some(reply)),
                 Response::Later(reply) => self.start(reply, length),
                 Response::Stream(messages) => self.streams.push(messages),
             }
@@ -162,9 +173,17 @@ impl Connection {
             let (id, reply) = call.unwrap_or_else(|panic| (panic.id(), None));
             self.bytes_in_flight -= self.lengths.remove(&id).unwrap_or_default();
             self.uncollected.fetch_sub(reply.as_ref().map_or(0, |it| it.json.len()), Relaxed);
-            self.send(reply.map(|reply| reply.json));
+            self.reply(reply);
             finished = self.calls.try_join_next_with_id();
         }
+    }
+
+    /// What a call said earlier goes first.
+    fn reply(&mut self, reply: Option<Reply>) {
+        while let Ok(message) = self.early.try_recv() {
+            self.send(Some(message));
+        }
+        self.send(reply.map(|reply| reply.json));
     }
 
     fn send(&mut self, message: Option<Vec<u8>>) {

@@ -15,7 +15,7 @@ use tempfile::NamedTempFile;
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
-use crate::Description;
+use crate::code::Described;
 
 const MAX_BYTES: u64 = 2 << 30;
 
@@ -26,7 +26,7 @@ pub struct Cache {
 
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
-    pub description: Description,
+    pub described: Described,
     pub code_checksum: String,
 }
 
@@ -63,10 +63,10 @@ impl Cache {
         &self,
         digest: blake3::Hash,
         code: NamedTempFile,
-        description: Description,
+        described: Described,
     ) -> io::Result<()> {
         self.trim()?;
-        let entry = Entry { description, code_checksum: checksum(code.path())? };
+        let entry = Entry { described, code_checksum: checksum(code.path())? };
         code.persist(self.path(digest, "cwasm"))?;
         let draft = self.draft()?;
         fs::write(draft.path(), serde_json::to_vec(&entry)?)?;

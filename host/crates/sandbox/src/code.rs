@@ -12,7 +12,9 @@ use tokio::sync::OnceCell;
 
 use crate::contract::{self, PluginPre};
 use crate::instance::{Instance, State};
-use crate::{Description, LoadError, MAX_COMPONENT, Sandbox, Settings, cache};
+use crate::plugin::Shared;
+use crate::scheduler::Pace;
+use crate::{Description, LoadError, MAX_COMPONENT, Permissions, Sandbox, Settings, cache};
 
 const DESCRIBE_TIMEOUT: Duration = Duration::from_secs(10);
 const DESCRIBE_MEMORY: u64 = 1 << 30;
@@ -30,13 +32,24 @@ pub enum Origin {
 /// One build of one plugin.
 pub struct Code {
     digest: blake3::Hash,
-    description: Description,
+    described: Described,
     linked: OnceCell<PluginPre<State>>,
+}
+
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Described {
+    pub description: Description,
+    pub catalog: Option<String>,
 }
 
 impl Code {
     pub fn description(&self) -> &Description {
-        &self.description
+        &self.described.description
+    }
+
+    /// Its resources and prompts, as JSON.
+    pub fn catalog(&self) -> Option<&str> {
+        self.described.catalog.as_deref()
     }
 
     pub(crate) async fn linked(
@@ -78,17 +91,14 @@ impl Sandbox {
         if let Some(code) = slot.upgrade() {
             return Ok(code);
         }
-        let (linked, description) = match self.cache.entry(digest) {
-            Some(entry) => (None, entry.description),
+        let (linked, described) = match self.cache.entry(digest) {
+            Some(entry) => (None, entry.described),
             None => self
                 .build(origin, digest)
                 .await
-                .map(|(linked, description)| (Some(linked), description))?,
+                .map(|(linked, described)| (Some(linked), described))?,
         };
-        if let Some(need) = description.needs.first() {
-            return Err(LoadError::UnknownNeed(need.capability.clone()));
-        }
-        let code = Arc::new(Code { digest, description, linked: OnceCell::new_with(linked) });
+        let code = Arc::new(Code { digest, described, linked: OnceCell::new_with(linked) });
         *slot = Arc::downgrade(&code);
         Ok(code)
     }
@@ -97,7 +107,7 @@ impl Sandbox {
         self: &Arc<Self>,
         origin: &Origin,
         digest: blake3::Hash,
-    ) -> Result<(PluginPre<State>, Description), LoadError> {
+    ) -> Result<(PluginPre<State>, Described), LoadError> {
         let draft = self.cache.draft()?;
         let origin = origin.clone();
         self.compiler.compile(blocking(move || read(origin, digest)), draft.reopen()?).await?;
@@ -112,26 +122,40 @@ impl Sandbox {
                 .link(&component.map_err(|error| LoadError::Incompatible(format!("{error:#}")))?)
         });
         let linked = linked.await?;
-        let description = self.describe(linked.clone()).await?;
+        let described = self.describe(linked.clone()).await?;
 
-        let (sandbox, cached) = (self.clone(), description.clone());
+        let (sandbox, cached) = (self.clone(), described.clone());
         // Without the cache, the plugin works and the next start is slower.
         let _ = blocking(move || Ok(sandbox.cache.insert(digest, draft, cached)?)).await;
-        Ok((linked, description))
+        Ok((linked, described))
     }
 
-    async fn describe(&self, linked: PluginPre<State>) -> Result<Description, LoadError> {
+    async fn describe(&self, linked: PluginPre<State>) -> Result<Described, LoadError> {
         let settings = Settings {
             timeout: DESCRIBE_TIMEOUT,
             memory: DESCRIBE_MEMORY,
             keep_warm: false,
             config: "{}".into(),
         };
-        let slot = self.pool.slot().await;
-        let describe =
-            async move { Instance::start(&linked, &settings, slot).await?.describe().await };
-        let described = self.scheduler.run_on_worker(DESCRIBE_TIMEOUT, describe).await;
-        described.map_err(|fault| LoadError::Describing(Box::new(fault)))
+        let shared = Shared::new(
+            self,
+            settings,
+            Arc::new(Permissions::new(Default::default(), Default::default())),
+            None,
+        );
+        let (pace, budget) = (Arc::new(Pace::default()), self.pool.budget.clone());
+        pace.require_worker();
+        let described = async {
+            let (slot, metered) = (self.pool.slot(true).await?, pace.clone());
+            let describe = async move {
+                Instance::start(&linked, shared, slot, budget, metered, true)
+                    .await?
+                    .describe()
+                    .await
+            };
+            self.scheduler.run(DESCRIBE_TIMEOUT, &pace, describe, || ()).await
+        };
+        described.await.map_err(|fault| LoadError::Describing(Box::new(fault)))
     }
 }
 

@@ -6,16 +6,21 @@ use wasmtime::component::Component;
 pub use self::exports::pegboard::plugin::tools::{
     Argument, Content, Description, Hints, Media, Tool, Value,
 };
+pub use self::pegboard::plugin::context::CallerInfo;
+pub use self::pegboard::plugin::questions::Reply as Answer;
 use crate::LoadError;
 
 wasmtime::component::bindgen!({
     path: "../../../wit",
     world: "plugin",
+    imports: { "pegboard:plugin/storage": async, "pegboard:plugin/calls": async },
     exports: { default: async },
     additional_derives: [serde::Serialize, serde::Deserialize],
 });
 
 const TOOLS_EXPORT: &str = "pegboard:plugin/tools@";
+/// Optional, so it is looked up by name.
+pub const CATALOG_EXPORT: &str = "pegboard:plugin/catalog@0.1.0";
 /// Every version that starts like this is compatible.
 pub const SERIES: &str = "0.1.";
 

@@ -3,6 +3,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 
 use crate::contract::SERIES;
+use crate::instance::MAX_HANDLES;
 use crate::output::MAX_PRINTED;
 use crate::{MAX_COMPONENT, MAX_RESULT};
 
@@ -72,6 +73,10 @@ pub enum Fault {
     Flood,
     #[error("returned output that is too large: the limit for a result is {}", ByteSize(MAX_RESULT as u64))]
     ResultTooLarge,
+    #[error("could not start, because every instance is in use; try again")]
+    Busy,
+    #[error("opened too many handles; an instance may have {MAX_HANDLES}")]
+    Handles,
     #[error("crashed: {0}")]
     Crash(String),
     #[error("could not be loaded: {0}")]

@@ -3,23 +3,30 @@
 use std::sync::Arc;
 
 use tokio::sync::OwnedSemaphorePermit;
-use wasmtime::component::ResourceTable;
+use wasmtime::component::{ComponentNamedList, Lift, Lower, ResourceTable, ResourceTableError};
 use wasmtime::{Store, Trap, UpdateDeadline};
-use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
-use crate::contract::{self, PluginPre};
-use crate::limiter::Limiter;
+use crate::capabilities::http::Hooks;
+use crate::capabilities::storage::Transaction;
+use crate::code::Described;
+use crate::contract::{self, CATALOG_EXPORT, PluginPre};
+use crate::limiter::{Budget, Limiter};
 use crate::output::Output;
-use crate::scheduler::SLICE_TICKS;
-use crate::{Argument, Content, Description, Fault, MAX_RESULT, Settings};
+use crate::plugin::Shared;
+use crate::scheduler::{Pace, SLICE_TICKS};
+use crate::{Answer, CallServices, Content, Description, Fault, MAX_RESULT, Question, Work};
 
-const MAX_HANDLES: usize = 4096;
+pub const MAX_HANDLES: usize = 512;
 const MAX_RANDOM_BYTES: u64 = 1 << 20;
+const MAX_HEADER_BYTES: usize = 32 << 10;
 /// Room for the lists and labels around a result of the largest size.
 const RESULT_OVERHEAD: usize = 4096;
 
 pub struct Instance {
     store: Store<State>,
+    component: wasmtime::component::Instance,
     exports: contract::Plugin,
     /// Declared last, so that the pool's slots are free before anyone else is let in.
     _slot: OwnedSemaphorePermit,
@@ -27,69 +34,175 @@ pub struct Instance {
 
 pub struct State {
     wasi: WasiCtx,
+    http: WasiHttpCtx,
+    hooks: Hooks,
     table: ResourceTable,
-    limiter: Limiter,
     stdout: Output,
     stderr: Output,
-    config: Arc<str>,
+    pub limiter: Limiter,
+    pub(crate) shared: Arc<Shared>,
+    pub call: Option<Active>,
 }
 
-impl Instance {
-    pub async fn start(
-        code: &PluginPre<State>,
-        settings: &Settings,
-        slot: OwnedSemaphorePermit,
-    ) -> Result<Self, Fault> {
-        let (stdout, stderr) = (Output::default(), Output::default());
-        // The defaults give no files, sockets, name lookups, arguments or environment.
-        let wasi = WasiCtx::builder()
-            .stdout(stdout.clone())
-            .stderr(stderr.clone())
-            .max_random_size(MAX_RANDOM_BYTES)
-            .build();
-        let mut table = ResourceTable::new();
-        table.set_max_capacity(MAX_HANDLES);
-        let limiter = Limiter::new(settings.memory);
-        let state = State { wasi, table, limiter, stdout, stderr, config: settings.config.clone() };
+/// The call that is running.
+pub struct Active {
+    pub services: Arc<dyn CallServices>,
+    pub chain: u64,
+    pub read_only: bool,
+    pub answer: Option<Answer>,
+    pub question: Option<Question>,
+    pub transaction: Option<Transaction>,
+    /// Set when storage has refused something.
+    pub failure: Option<String>,
+}
 
+type Returned = Result<Vec<Content>, String>;
+
+impl Instance {
+    /// It has begun its first call.
+    pub(crate) async fn start(
+        code: &PluginPre<State>,
+        shared: Arc<Shared>,
+        slot: OwnedSemaphorePermit,
+        budget: Arc<Budget>,
+        pace: Arc<Pace>,
+        is_awaited: bool,
+    ) -> Result<Self, Fault> {
+        let mut state =
+            State::new(shared, budget).map_err(|error| Fault::Crash(format!("{error:#}")))?;
+        state.limiter.begin_call(pace, is_awaited).await;
         let mut store = Store::new(code.engine(), state);
         store.limiter_async(|state| &mut state.limiter);
         store.set_hostcall_fuel(MAX_RESULT + RESULT_OVERHEAD);
-        store.set_max_component_handles(MAX_HANDLES);
+        store.set_max_component_handles(MAX_HANDLES * 2);
         store.set_epoch_deadline(SLICE_TICKS);
         store.epoch_deadline_callback(|_| {
             Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
         });
-        match code.instantiate_async(&mut store).await {
-            Ok(exports) => Ok(Self { store, exports, _slot: slot }),
+        let started = code.instance_pre().instantiate_async(&mut store).await;
+        match started
+            .and_then(|component| Ok((component, contract::Plugin::new(&mut store, &component)?)))
+        {
+            Ok((component, exports)) => Ok(Self { store, component, exports, _slot: slot }),
             Err(error) => Err(store.data().explain(error)),
         }
     }
 
-    pub async fn describe(&mut self) -> Result<Description, Fault> {
-        let described = self.exports.pegboard_plugin_tools().call_describe(&mut self.store).await;
-        described.map_err(|error| self.store.data().explain(error))
+    pub async fn begin(&mut self, pace: Arc<Pace>, is_awaited: bool) {
+        self.store.data_mut().limiter.begin_call(pace, is_awaited).await;
+        self.store.set_epoch_deadline(SLICE_TICKS);
+    }
+
+    pub(crate) async fn describe(&mut self) -> Result<Described, Fault> {
+        let described = async {
+            let description =
+                self.exports.pegboard_plugin_tools().call_describe(&mut self.store).await?;
+            wasmtime::error::Ok(Described {
+                description,
+                catalog: self.call_catalog("describe", ()).await?,
+            })
+        };
+        described.await.map_err(|error| self.store.data().explain(error))
     }
 
     pub async fn call(
         &mut self,
-        tool: &str,
-        arguments: &[Argument],
-    ) -> Result<Result<Vec<Content>, String>, Fault> {
-        self.store.set_epoch_deadline(SLICE_TICKS);
-        self.store.data().stdout.reset();
-        self.store.data().stderr.reset();
-        let called =
-            self.exports.pegboard_plugin_tools().call_call(&mut self.store, tool, arguments).await;
-        called.map_err(|error| self.store.data().explain(error))
+        work: &Work,
+        description: &Description,
+        active: Active,
+    ) -> Result<(Returned, Active), Fault> {
+        let state = self.store.data_mut();
+        (state.hooks.call, state.call) = (Some(active.services.clone()), Some(active));
+        let returned = match work {
+            Work::Tool(position, arguments) => {
+                self.exports
+                    .pegboard_plugin_tools()
+                    .call_call(&mut self.store, &description.tools[*position].name, arguments)
+                    .await
+            }
+            Work::Catalog(method, params) => {
+                let handled = self
+                    .call_catalog::<_, Result<String, String>>("handle", (*method, &**params))
+                    .await;
+                handled.map(|result| {
+                    result
+                        .unwrap_or(Err("it has no catalog".to_owned()))
+                        .map(|json| vec![Content::Json(json)])
+                })
+            }
+        };
+        let state = self.store.data_mut();
+        let returned = returned.map_err(|error| state.explain(error));
+        state.stdout.end_call();
+        state.stderr.end_call();
+        state.limiter.end_call();
+        state.hooks.call = None;
+        Ok((returned?, state.call.take().expect("only this function takes it")))
     }
 
-    pub fn limiter(&self) -> &Limiter {
-        &self.store.data().limiter
+    pub fn memory_used(&self) -> u64 {
+        self.store.data().limiter.used()
+    }
+
+    /// `None` if the plugin has no catalog.
+    async fn call_catalog<P, R>(&mut self, function: &str, params: P) -> wasmtime::Result<Option<R>>
+    where
+        P: ComponentNamedList + Lower,
+        R: Lift + 'static,
+    {
+        let catalog = self.component.get_export_index(&mut self.store, None, CATALOG_EXPORT);
+        let function = catalog.and_then(|catalog| {
+            self.component.get_export_index(&mut self.store, Some(&catalog), function)
+        });
+        let Some(function) = function else { return Ok(None) };
+        let function = self.component.get_typed_func::<P, (R,)>(&mut self.store, function)?;
+        Ok(Some(function.call_async(&mut self.store, params).await?.0))
     }
 }
 
 impl State {
+    fn new(shared: Arc<Shared>, budget: Arc<Budget>) -> wasmtime::Result<Self> {
+        let [stdout, stderr] = ["stdout", "stderr"]
+            .map(|name| Output::new(name, shared.storage.as_ref().map(|it| it.0.clone())));
+        // The defaults give no sockets, name lookups, arguments or environment.
+        let mut wasi = WasiCtx::builder();
+        wasi.stdout(stdout.clone()).stderr(stderr.clone()).max_random_size(MAX_RANDOM_BYTES);
+        for (folder, writable) in &shared.permissions.folders {
+            let is_unmoved = folder.real.canonicalize().is_ok_and(|real| real == folder.real);
+            wasmtime::ensure!(
+                is_unmoved,
+                "the folder {} is gone, or has become a symlink",
+                folder.real.display()
+            );
+            for path in [&folder.real]
+                .into_iter()
+                .chain((folder.written != folder.real).then_some(&folder.written))
+            {
+                wasi.preopened_dir(
+                    &folder.real,
+                    path.to_string_lossy(),
+                    if *writable { FsPerms::ReadWrite } else { FsPerms::ReadOnly },
+                )?;
+            }
+        }
+        let (mut table, mut http) = (ResourceTable::new(), WasiHttpCtx::new());
+        table.set_max_capacity(MAX_HANDLES);
+        http.set_field_size_limit(MAX_HEADER_BYTES);
+        let (hooks, limiter) =
+            (Hooks::new(shared.network.clone()), Limiter::new(shared.settings.memory, budget));
+        Ok(Self {
+            wasi: wasi.build(),
+            http,
+            hooks,
+            table,
+            stdout,
+            stderr,
+            limiter,
+            shared,
+            call: None,
+        })
+    }
+
     fn explain(&self, error: wasmtime::Error) -> Fault {
         let error = match error.downcast::<Fault>() {
             Ok(fault) => return fault,
@@ -101,6 +214,7 @@ impl State {
         let last_words = last_words.collect::<Vec<_>>().join("\n");
         let cause = error.root_cause().to_string();
         match (error.downcast_ref::<Trap>(), last_words.rsplit_once("panicked at ")) {
+            _ if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) => Fault::Handles,
             (Some(Trap::StackOverflow), _) => Fault::StackOverflow,
             (Some(Trap::MemoryOutOfBounds), _) => Fault::OutOfBounds,
             (_, Some((_, message))) => Fault::Panic(message.replacen(":\n", ": ", 1)),
@@ -118,8 +232,8 @@ impl WasiView for State {
     }
 }
 
-impl contract::pegboard::plugin::config::Host for State {
-    fn get(&mut self) -> String {
-        self.config.to_string()
+impl WasiHttpView for State {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        WasiHttpCtxView { ctx: &mut self.http, table: &mut self.table, hooks: &mut self.hooks }
     }
 }

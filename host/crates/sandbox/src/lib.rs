@@ -4,6 +4,7 @@
 //! a call that returned, and no guest keeps the calling thread for more than a few milliseconds.
 
 mod cache;
+mod capabilities;
 mod code;
 mod compiler;
 mod contract;
@@ -12,9 +13,11 @@ mod error;
 mod instance;
 mod limiter;
 mod output;
+mod permissions;
 mod plugin;
 mod pool;
 mod scheduler;
+mod services;
 mod tenant;
 
 use std::collections::HashMap;
@@ -25,9 +28,14 @@ use parking_lot::Mutex;
 
 pub use code::{Code, Origin};
 pub use compiler::{Compiler, compile_from_stdin};
-pub use contract::{Argument, Content, Description, Hints, Media, Tool, Value};
+pub use contract::{Answer, Argument, CallerInfo, Content, Description, Hints, Media, Tool, Value};
 pub use error::{Fault, LoadError};
-pub use plugin::{Plugin, Settings};
+pub use permissions::{
+    Capability, Credential, CredentialNeed, Denial, Folder, Grants, HostPattern, Needs,
+    Permissions, Standing,
+};
+pub use plugin::{Call, Ending, Plugin, Question, Settings, Work};
+pub use services::{CallServices, PluginServices, Snapshot, Visitor, Writes};
 pub use tenant::Tenant;
 
 use cache::Cache;
@@ -44,6 +52,7 @@ pub struct Sandbox {
     runtime: Runtime,
     scheduler: Scheduler,
     pool: Arc<Pool>,
+    locks: Arc<capabilities::locks::Locks>,
     cache: Cache,
     compiler: Compiler,
     /// Files with the same content share their code, and are compiled once.
@@ -57,11 +66,17 @@ impl Sandbox {
         Ok(Arc::new(Self {
             scheduler: Scheduler::start(&runtime.engine)?,
             pool: Arc::default(),
+            locks: Arc::default(),
             cache: Cache::new(cache_dir, &runtime.engine),
             loaded: Mutex::default(),
             runtime,
             compiler,
         }))
+    }
+
+    /// For `Call::chain`.
+    pub fn new_chain(&self) -> u64 {
+        self.pool.new_id()
     }
 
     /// A caller whose instances nobody else gets.

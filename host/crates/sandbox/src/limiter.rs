@@ -1,39 +1,92 @@
+//! Memory, for one instance and for all.
+//!
+//! A small instance costs too little to count. One that grows large first reserves its whole limit
+//! from the host's budget, and waits if that is spent, so no call fails for another's appetite.
+
+use std::sync::Arc;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use wasmtime::ResourceLimiterAsync;
 
 use crate::Fault;
+use crate::scheduler::Pace;
 
-/// One instruction can fill or copy all of a guest's memory and cannot be interrupted, so a guest
-/// with more than this runs only on the workers.
-const LARGE: u64 = 16 << 20;
+const LARGE: u64 = 8 << 20;
+const BUDGET_MEBIBYTES: u32 = 2048;
+
+/// In mebibytes.
+pub struct Budget {
+    common: Arc<Semaphore>,
+    /// For calls that others wait for. Those others may hold all of `common`.
+    reserve: Arc<Semaphore>,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        let [common, reserve] =
+            [(); 2].map(|()| Arc::new(Semaphore::new(BUDGET_MEBIBYTES as usize)));
+        Self { common, reserve }
+    }
+}
 
 /// Caps the sum of an instance's memories and tables.
 pub struct Limiter {
     limit: u64,
     used: u64,
+    budget: Arc<Budget>,
+    turn: Option<Turn>,
+}
+
+/// For the length of one call.
+struct Turn {
+    pace: Arc<Pace>,
+    is_awaited: bool,
+    reserved: Option<OwnedSemaphorePermit>,
 }
 
 impl Limiter {
-    pub fn new(limit: u64) -> Self {
-        Self { limit, used: 0 }
+    pub fn new(limit: u64, budget: Arc<Budget>) -> Self {
+        Self { limit, used: 0, budget, turn: None }
     }
 
     pub fn used(&self) -> u64 {
         self.used
     }
 
-    pub fn is_large(&self) -> bool {
-        self.used > LARGE
+    pub async fn begin_call(&mut self, pace: Arc<Pace>, is_awaited: bool) {
+        self.turn = Some(Turn { pace, is_awaited, reserved: None });
+        if self.used > LARGE {
+            self.become_large().await;
+        }
+    }
+
+    pub fn end_call(&mut self) {
+        self.turn = None;
+    }
+
+    pub fn mark_awaited(&mut self) {
+        self.turn.iter_mut().for_each(|turn| turn.is_awaited = true);
+    }
+
+    async fn become_large(&mut self) {
+        let Some(turn) = &mut self.turn else { return };
+        // One instruction can fill or copy all of a guest's memory, and cannot be interrupted.
+        turn.pace.require_worker();
+        tokio::task::yield_now().await;
+        let budget = if turn.is_awaited { &self.budget.reserve } else { &self.budget.common };
+        let share = BUDGET_MEBIBYTES.min((self.limit >> 20) as u32);
+        turn.reserved = budget.clone().acquire_many_owned(share).await.ok();
     }
 
     /// Traps instead of failing the allocation, so that the error can name the limit.
     async fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
-        let was_large = self.is_large();
-        self.used = self.used.saturating_add(bytes as u64);
+        let before = self.used;
+        self.used = before.saturating_add(bytes as u64);
         if self.used > self.limit {
             return Err(Fault::Memory(self.limit).into());
         }
-        if self.is_large() && !was_large {
-            tokio::task::yield_now().await;
+        if before <= LARGE && self.used > LARGE {
+            self.become_large().await;
         }
         Ok(true)
     }

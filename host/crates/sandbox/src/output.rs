@@ -1,5 +1,5 @@
-//! Catches what a guest prints. The end of it explains a panic, and none of it reaches the host's
-//! own output.
+//! Catches what a guest prints. Lines go to the log, the last few explain a panic, and none of it
+//! reaches the host's own output.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -9,25 +9,51 @@ use parking_lot::Mutex;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamError, StreamResult};
 
-use crate::Fault;
+use crate::{Fault, PluginServices};
 
 /// The most that one call may print to one stream.
 pub const MAX_PRINTED: u64 = 4 << 20;
 const KEPT: usize = 2048;
+const MAX_LINE: usize = 16 << 10;
 const CHUNK: usize = 64 << 10;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Output(Arc<Mutex<Printed>>);
 
-#[derive(Default)]
 struct Printed {
+    name: &'static str,
+    log: Option<Arc<dyn PluginServices>>,
     total: u64,
     tail: VecDeque<u8>,
+    /// The start of the line that has not ended yet.
+    line: Vec<u8>,
+}
+
+impl Printed {
+    fn end_line(&mut self) {
+        if let Some(log) = self.log.as_ref().filter(|_| !self.line.is_empty()) {
+            log.log(self.name, &String::from_utf8_lossy(&self.line));
+        }
+        self.line.clear();
+    }
 }
 
 impl Output {
-    pub fn reset(&self) {
-        *self.0.lock() = Printed::default();
+    pub fn new(name: &'static str, log: Option<Arc<dyn PluginServices>>) -> Self {
+        Self(Arc::new(Mutex::new(Printed {
+            name,
+            log,
+            total: 0,
+            tail: VecDeque::new(),
+            line: Vec::new(),
+        })))
+    }
+
+    pub fn end_call(&self) {
+        let mut printed = self.0.lock();
+        printed.end_line();
+        printed.tail.clear();
+        printed.total = 0;
     }
 
     pub fn tail(&self) -> String {
@@ -64,6 +90,13 @@ impl OutputStream for Output {
         printed.total += bytes.len() as u64;
         if printed.total > MAX_PRINTED {
             return Err(StreamError::Trap(Fault::Flood.into()));
+        }
+        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
+            let (text, room) = (piece.strip_suffix(b"\n"), MAX_LINE - printed.line.len());
+            printed.line.extend(text.unwrap_or(piece).iter().take(room));
+            if text.is_some() {
+                printed.end_line();
+            }
         }
         printed.tail.extend(&bytes[bytes.len().saturating_sub(KEPT)..]);
         let excess = printed.tail.len().saturating_sub(KEPT);

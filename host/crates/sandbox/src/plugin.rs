@@ -1,13 +1,20 @@
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
-use crate::instance::Instance;
+use parking_lot::Mutex;
+
+use crate::capabilities::cache::Cache;
+use crate::capabilities::http::Network;
+use crate::capabilities::locks::{Lock, Locks};
+use crate::instance::{Active, Instance};
 use crate::pool::Owner;
-use crate::{Argument, Code, Content, Fault, Origin, Sandbox, Tenant};
-
-/// A tool whose last call took longer than this starts its next one on a worker.
-const QUICK: Duration = Duration::from_millis(1);
+use crate::scheduler::Pace;
+use crate::{
+    Answer, Argument, CallServices, Code, Content, Fault, Origin, Permissions, PluginServices,
+    Sandbox, Tenant,
+};
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Settings {
@@ -20,71 +27,170 @@ pub struct Settings {
     pub config: Arc<str>,
 }
 
-/// Code with the operator's settings. Dropping it drops its warm instances.
+/// Code with the operator's settings and grants. Dropping it drops its warm instances.
 pub struct Plugin {
     id: u64,
     sandbox: Arc<Sandbox>,
     origin: Origin,
     code: Arc<Code>,
-    settings: Arc<Settings>,
-    /// For each tool.
+    shared: Arc<Shared>,
+    /// For each tool and then the catalog: its last call was slow, so its next starts on a worker.
     slow: Box<[AtomicBool]>,
 }
 
+/// What all instances of a plugin have in common.
+pub(crate) struct Shared {
+    pub settings: Settings,
+    pub permissions: Arc<Permissions>,
+    pub network: Arc<Network>,
+    pub cache: Mutex<Cache>,
+    pub locks: Arc<Locks>,
+    /// None while the plugin describes itself.
+    pub storage: Option<(Arc<dyn PluginServices>, Arc<Lock>)>,
+}
+
+impl Shared {
+    pub fn new(
+        sandbox: &Sandbox,
+        settings: Settings,
+        permissions: Arc<Permissions>,
+        services: Option<Arc<dyn PluginServices>>,
+    ) -> Arc<Self> {
+        let storage = services
+            .map(|services| (services.clone(), sandbox.locks.named(services.storage_name())));
+        let network = Arc::new(Network::new(permissions.clone()));
+        Arc::new(Self {
+            settings,
+            permissions,
+            network,
+            cache: Mutex::default(),
+            locks: sandbox.locks.clone(),
+            storage,
+        })
+    }
+}
+
+pub enum Work {
+    /// The tool at this position in the description.
+    Tool(usize, Vec<Argument>),
+    /// An MCP method and its parameters. The result is one `Content::Json`.
+    Catalog(&'static str, String),
+}
+
+pub struct Call<'a> {
+    pub tenant: &'a Tenant,
+    pub services: Arc<dyn CallServices>,
+    /// The same for a call and those that it makes.
+    pub chain: u64,
+    /// Another plugin waits for it, so it must not queue.
+    pub is_nested: bool,
+    pub answer: Option<Answer>,
+}
+
+pub enum Ending {
+    Returned(Vec<Content>),
+    /// With the plugin's own error.
+    Failed(String),
+    Asked(Question),
+}
+
+pub struct Question {
+    pub message: String,
+    pub schema: String,
+    pub state: String,
+}
+
 impl Plugin {
-    pub fn new(sandbox: Arc<Sandbox>, origin: Origin, code: Arc<Code>, settings: Settings) -> Self {
-        let slow = code.description().tools.iter().map(|_| AtomicBool::new(false)).collect();
+    pub fn new(
+        sandbox: Arc<Sandbox>,
+        origin: Origin,
+        code: Arc<Code>,
+        settings: Settings,
+        permissions: Arc<Permissions>,
+        services: Arc<dyn PluginServices>,
+    ) -> Self {
+        let slow = (0..=code.description().tools.len()).map(|_| AtomicBool::new(false)).collect();
         Self {
             id: sandbox.pool.new_id(),
+            shared: Shared::new(&sandbox, settings, permissions, Some(services)),
             sandbox,
             origin,
             code,
-            settings: Arc::new(settings),
             slow,
         }
     }
 
-    /// Calls the tool at this position in the description. The inner error is the tool's own.
-    pub async fn call(
-        &self,
-        tenant: &Tenant,
-        tool: usize,
-        arguments: Vec<Argument>,
-    ) -> Result<Result<Vec<Content>, String>, Fault> {
-        let Sandbox { pool, scheduler, .. } = &*self.sandbox;
-        let _admitted = tenant.admit(self.id).await;
-        let owner = Owner { plugin: self.id, tenant: tenant.id };
+    pub async fn call(&self, work: Work, call: Call<'_>) -> Result<Ending, Fault> {
+        let Call { tenant, services, chain, is_nested, answer } = call;
+        let (pool, owner) = (&self.sandbox.pool, Owner { plugin: self.id, tenant: tenant.id });
+        let _admitted = if is_nested { None } else { Some(tenant.admit(self.id).await) };
         let start = match pool.take(owner) {
             Some(instance) => Ok(instance),
             None => Err((
                 self.code.linked(&self.sandbox, &self.origin).await?.clone(),
-                pool.slot().await,
+                pool.slot(!is_nested).await?,
             )),
         };
-        let slow = &self.slow[tool];
-        let on_worker =
-            slow.load(Relaxed) || start.as_ref().is_ok_and(|warm| warm.limiter().is_large());
+        let tools = &self.code.description().tools;
+        let position = if let Work::Tool(position, _) = work { position } else { tools.len() };
+        let read_only = tools.get(position).is_none_or(|tool| tool.hints.read_only == Some(true));
+        let pace = Arc::new(Pace::default());
+        // File operations block threads, and the workers have the most to spare.
+        if self.slow[position].load(Relaxed) || !self.shared.permissions.folders.is_empty() {
+            pace.require_worker();
+        }
 
-        let (code, settings) = (self.code.clone(), self.settings.clone());
+        let active = Active {
+            services,
+            chain,
+            read_only,
+            answer,
+            question: None,
+            transaction: None,
+            failure: None,
+        };
+        let (code, shared, budget, metered) =
+            (self.code.clone(), self.shared.clone(), pool.budget.clone(), pace.clone());
         let guest = async move {
-            let began = Instant::now();
             let mut instance = match start {
-                Ok(warm) => warm,
-                Err((linked, slot)) => Box::pin(Instance::start(&linked, &settings, slot)).await?,
+                Ok(mut warm) => {
+                    warm.begin(metered, is_nested).await;
+                    warm
+                }
+                Err((linked, slot)) => {
+                    Box::pin(Instance::start(&linked, shared, slot, budget, metered, is_nested))
+                        .await?
+                }
             };
-            let outcome = instance.call(&code.description().tools[tool].name, &arguments).await?;
-            Ok((outcome, settings.keep_warm.then_some(instance), began.elapsed()))
+            let (returned, active) = instance.call(&work, code.description(), active).await?;
+            Ok((returned, active, instance))
         };
-        let (outcome, instance, took) = if on_worker {
-            scheduler.run_on_worker(self.settings.timeout, guest).await?
-        } else {
-            scheduler.run(self.settings.timeout, guest, || slow.store(true, Relaxed)).await?
-        };
-        slow.store(took > QUICK, Relaxed);
-        if let Some(instance) = instance {
+        let slow = &self.slow[position];
+        let ran = self
+            .sandbox
+            .scheduler
+            .run(self.shared.settings.timeout, &pace, guest, || slow.store(pace.is_slow(), Relaxed))
+            .await;
+        slow.store(pace.is_slow(), Relaxed);
+        let (returned, Active { question, transaction, failure, .. }, instance) = ran?;
+
+        let has_writes = transaction.as_ref().is_some_and(|it| it.has_writes());
+        let ending =
+            match (returned, question, failure, transaction.zip(self.shared.storage.as_ref())) {
+                (_, Some(question), None, _) => Ending::Asked(question),
+                (_, _, Some(error), _) | (Err(error), ..) => Ending::Failed(error),
+                (Ok(content), _, _, Some((transaction, (services, _)))) => transaction
+                    .commit(&**services)
+                    .await
+                    .map_or_else(Ending::Failed, |()| Ending::Returned(content)),
+                (Ok(content), ..) => Ending::Returned(content),
+            };
+        // An instance may remember writes that did not happen.
+        if self.shared.settings.keep_warm && (!has_writes || matches!(ending, Ending::Returned(_)))
+        {
             pool.keep(owner, instance);
         }
-        Ok(outcome)
+        Ok(ending)
     }
 }
 

@@ -7,7 +7,9 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use crate::Fault;
 use crate::instance::Instance;
+use crate::limiter::Budget;
 
 /// Further calls queue.
 pub const MAX_INSTANCES: usize = 256;
@@ -15,6 +17,7 @@ const MAX_IDLE_BYTES: u64 = 512 << 20;
 
 pub struct Pool {
     slots: Arc<Semaphore>,
+    pub budget: Arc<Budget>,
     /// Longest idle first.
     idle: Mutex<VecDeque<(Owner, Instance)>>,
     waiting: AtomicUsize,
@@ -31,6 +34,7 @@ impl Default for Pool {
     fn default() -> Self {
         Self {
             slots: Arc::new(Semaphore::new(MAX_INSTANCES)),
+            budget: Arc::default(),
             idle: Mutex::default(),
             waiting: AtomicUsize::new(0),
             next_id: AtomicU64::new(0),
@@ -55,26 +59,26 @@ impl Pool {
             return;
         }
         idle.push_back((owner, instance));
-        let mut total: u64 = idle.iter().map(|(_, instance)| instance.limiter().used()).sum();
+        let mut total: u64 = idle.iter().map(|(_, instance)| instance.memory_used()).sum();
         while total > MAX_IDLE_BYTES
             && let Some((_, oldest)) = idle.pop_front()
         {
-            total -= oldest.limiter().used();
+            total -= oldest.memory_used();
         }
     }
 
     /// Room for one more instance, made by dropping an idle one if need be.
-    pub async fn slot(&self) -> OwnedSemaphorePermit {
+    pub async fn slot(&self, may_wait: bool) -> Result<OwnedSemaphorePermit, Fault> {
         let _waiting = loop {
             let mut idle = self.idle.lock();
             if let Ok(slot) = self.slots.clone().try_acquire_owned() {
-                return slot;
+                return Ok(slot);
             }
             if idle.pop_front().is_none() {
-                break Waiting::new(&self.waiting);
+                break may_wait.then(|| Waiting::new(&self.waiting)).ok_or(Fault::Busy)?;
             }
         };
-        self.slots.clone().acquire_owned().await.expect("the semaphore is never closed")
+        self.slots.clone().acquire_owned().await.map_err(|_| Fault::Busy)
     }
 
     pub fn discard(&self, doomed: impl Fn(Owner) -> bool) {

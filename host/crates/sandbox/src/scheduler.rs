@@ -1,16 +1,16 @@
 //! Decides on which thread guest code runs.
 //!
 //! Handing a call to another thread costs more than most calls do, so a guest starts on its
-//! caller's thread. If it is still running after [`SLICE_TICKS`] ticks of the clock, or waits for
-//! anything, it moves to a worker and stays there. The clock stops when no guest runs.
+//! caller's thread. Once it has computed for longer than [`QUICK`] it moves to a worker, and stays
+//! there. A clock interrupts guests, and stops when none runs.
 
 use std::future::poll_fn;
-use std::pin::{Pin, pin};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::pin::Pin;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 use std::task::Poll;
 use std::thread::{self, Thread};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::runtime::{Builder, Runtime};
 use tokio_util::task::AbortOnDropHandle;
@@ -18,6 +18,7 @@ use wasmtime::Engine;
 
 use crate::Fault;
 
+const QUICK: Duration = Duration::from_millis(1);
 const TICK: Duration = Duration::from_millis(1);
 /// The first tick may come at once, so two guarantee one whole.
 pub const SLICE_TICKS: u64 = 2;
@@ -34,45 +35,65 @@ impl Scheduler {
         Ok(Self { clock: Clock::start(engine)?, workers: OnceLock::new() })
     }
 
-    /// Starts `guest` here, and calls `on_move` if it has to go on elsewhere.
+    /// Calls `on_move` if the guest goes to a worker. Dropping the future stops it within a tick.
     pub async fn run<T: Send + 'static>(
         &self,
         timeout: Duration,
+        pace: &Arc<Pace>,
         guest: impl Future<Output = Result<T, Fault>> + Send + 'static,
         on_move: impl FnOnce(),
     ) -> Result<T, Fault> {
         let mut guest = Box::pin(guest);
-        let first_slice =
-            poll_fn(|context| Poll::Ready(self.clock.poll(guest.as_mut(), context))).await;
-        if let Poll::Ready(outcome) = first_slice {
-            return outcome;
-        }
-        on_move();
-        self.run_on_worker(timeout, guest).await
+        let run = async {
+            let here = poll_fn(|context| {
+                let polled = if pace.needs_worker() {
+                    Poll::Pending
+                } else {
+                    self.clock.poll(guest.as_mut(), context, pace)
+                };
+                if polled.is_pending() && pace.needs_worker() {
+                    Poll::Ready(None)
+                } else {
+                    polled.map(Some)
+                }
+            });
+            if let Some(outcome) = here.await {
+                return outcome;
+            }
+            on_move();
+            let workers = self.workers.get_or_init(|| {
+                Builder::new_multi_thread().thread_name("guest").enable_all().build()
+            });
+            let workers = workers
+                .as_ref()
+                .map_err(|error| Fault::Crash(format!("no thread to run on: {error}")))?;
+            let (clock, pace) = (self.clock.clone(), pace.clone());
+            let task =
+                workers.spawn(poll_fn(move |context| clock.poll(guest.as_mut(), context, &pace)));
+            AbortOnDropHandle::new(task).await.map_err(|panic| Fault::Crash(panic.to_string()))?
+        };
+        tokio::time::timeout(timeout, run).await.map_err(|_| Fault::Timeout(timeout))?
+    }
+}
+
+/// How much one call has computed, as opposed to waited.
+#[derive(Default)]
+pub struct Pace {
+    busy_nanoseconds: AtomicU64,
+    worker_required: AtomicBool,
+}
+
+impl Pace {
+    pub fn require_worker(&self) {
+        self.worker_required.store(true, SeqCst);
     }
 
-    /// Dropping the future stops the guest within a tick.
-    pub async fn run_on_worker<T: Send + 'static>(
-        &self,
-        timeout: Duration,
-        guest: impl Future<Output = Result<T, Fault>> + Send + 'static,
-    ) -> Result<T, Fault> {
-        let workers = self
-            .workers
-            .get_or_init(|| Builder::new_multi_thread().thread_name("guest").enable_all().build());
-        let workers = workers
-            .as_ref()
-            .map_err(|error| Fault::Crash(format!("no thread to run on: {error}")))?;
-        let clock = self.clock.clone();
-        let task = AbortOnDropHandle::new(workers.spawn(async move {
-            let mut guest = pin!(guest);
-            poll_fn(|context| clock.poll(guest.as_mut(), context)).await
-        }));
-        match tokio::time::timeout(timeout, task).await {
-            Ok(Ok(outcome)) => outcome,
-            Ok(Err(panic)) => Err(Fault::Crash(panic.to_string())),
-            Err(_) => Err(Fault::Timeout(timeout)),
-        }
+    pub fn is_slow(&self) -> bool {
+        Duration::from_nanos(self.busy_nanoseconds.load(SeqCst)) > QUICK
+    }
+
+    fn needs_worker(&self) -> bool {
+        self.is_slow() || self.worker_required.load(SeqCst)
     }
 }
 
@@ -92,7 +113,7 @@ struct Clock {
 
 #[derive(Default)]
 struct Activity {
-    running: AtomicUsize,
+    running: AtomicU64,
     ran_since_tick: AtomicBool,
 }
 
@@ -121,12 +142,15 @@ impl Clock {
         &self,
         guest: Pin<&mut F>,
         context: &mut std::task::Context,
+        pace: &Pace,
     ) -> Poll<F::Output> {
         self.activity.running.fetch_add(1, SeqCst);
         self.activity.ran_since_tick.store(true, SeqCst);
         // A system call only if the thread is parked.
         self.thread.unpark();
+        let began = Instant::now();
         let polled = guest.poll(context);
+        pace.busy_nanoseconds.fetch_add(began.elapsed().as_nanos() as u64, SeqCst);
         self.activity.running.fetch_sub(1, SeqCst);
         polled
     }

@@ -4,6 +4,7 @@
 //! a refused one has changed nothing.
 
 mod changes;
+mod current_work;
 mod database;
 mod error;
 mod graph;
@@ -17,6 +18,7 @@ mod records;
 mod requests;
 mod rules;
 mod search;
+mod storage;
 mod tables;
 mod task;
 #[cfg(test)]

@@ -59,6 +59,10 @@ tables! {
     keys: (Text, u8, Text) => (u64, u64),
     /// A running number to a task id and the priority that it had; see `listing`.
     reranks: u64 => (u64, u64),
+    /// A plugin and its own key to its own bytes; see `storage`.
+    storage: (Text, Bytes) => Bytes,
+    /// A plugin to the bytes that count against its quota.
+    storage_used: Text => u64,
 }
 
 pub type Snapshot = Tables<ReadTransaction>;

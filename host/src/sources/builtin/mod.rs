@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::values::Id;
 use super::Source;
-use crate::gateway::Caller;
+use crate::gateway::{Call, Caller};
 use crate::operations::Operations;
 use crate::tool::{Arguments, Outcome, ToolSpec, schema_object};
 
@@ -90,13 +90,8 @@ impl Source for Builtin {
         &self.specs
     }
 
-    fn call<'a>(
-        &'a self,
-        caller: &'a Caller,
-        tool: usize,
-        arguments: Arguments,
-    ) -> BoxFuture<'a, Outcome> {
-        self.handlers[tool](&self.operations, caller, arguments)
+    fn call(&self, call: Call, tool: usize, arguments: Arguments) -> BoxFuture<'_, Outcome> {
+        async move { self.handlers[tool](&self.operations, &call.caller, arguments).await }.boxed()
     }
 
     fn instructions(&self, caller: &Caller) -> Option<String> {

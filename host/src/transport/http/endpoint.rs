@@ -10,9 +10,11 @@ use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Response, Sse};
 use bytes::Bytes;
-use futures_util::{Stream, StreamExt, stream};
+use futures_util::future::{BoxFuture, ready};
+use futures_util::{FutureExt, Stream, StreamExt, stream};
 use http_body_util::{BodyExt, Limited};
 use rmcp::model::{ErrorCode, ErrorData};
+use tokio::sync::mpsc;
 
 use super::guard::{Guard, check_site, random_token};
 use super::sessions::Sessions;
@@ -123,19 +125,26 @@ impl Endpoint {
             .unwrap_or_else(|| Session::new(self.host.clone(), self.caller.clone(), only.clone()));
 
         let is_invalid = matches!(message, Message::Invalid(_));
-        let reply = match session.handle(message) {
-            mcp::Response::Nothing => None,
-            mcp::Response::Now(reply) => Some(reply),
+        let (outbox, mut early) = mcp::outbox();
+        let mut reply = match session.handle(message, &outbox) {
+            mcp::Response::Nothing => ready(None).boxed(),
+            mcp::Response::Now(reply) => ready(Some(reply)).boxed(),
             mcp::Response::Stream(messages) => return Ok(events(messages)),
             // In a session only a notification cancels; elsewhere, closing the connection does.
             mcp::Response::Later(reply) if outlives_request => {
-                self.host.connections.spawn(reply).await.ok().flatten()
+                self.host.connections.spawn(reply).map(|joined| joined.ok().flatten()).boxed()
             }
-            mcp::Response::Later(reply) => reply.await,
+            mcp::Response::Later(reply) => reply,
+        };
+        let reply = tokio::select! {
+            biased;
+            Some(first) = early.recv() => return Ok(events(stream::iter([first]).chain(ending_with(early, reply)))),
+            reply = &mut reply => reply,
         };
         let Some(reply) = reply else { return Ok(StatusCode::ACCEPTED.into_response()) };
         let status = match reply.error {
             _ if is_invalid => StatusCode::BAD_REQUEST,
+            Some(ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY) => StatusCode::BAD_REQUEST,
             Some(ErrorCode::METHOD_NOT_FOUND) if stands_alone => StatusCode::NOT_FOUND,
             _ => StatusCode::OK,
         };
@@ -180,6 +189,20 @@ async fn read_json(headers: &HeaderMap, mut body: Body) -> Result<Bytes, Refusal
         let _ = tokio::time::timeout(std::time::Duration::from_secs(1), discard).await;
     }
     Err(Refusal(StatusCode::PAYLOAD_TOO_LARGE, mcp::too_large_message()))
+}
+
+fn ending_with(
+    early: mpsc::Receiver<Vec<u8>>,
+    reply: BoxFuture<'static, Option<Reply>>,
+) -> impl Stream<Item = Vec<u8>> {
+    stream::unfold(Some((early, reply)), async |pending| {
+        let (mut early, mut reply) = pending?;
+        tokio::select! {
+            biased;
+            Some(message) = early.recv() => Some((message, Some((early, reply)))),
+            last = &mut reply => Some((last?.json, None)),
+        }
+    })
 }
 
 fn events(messages: impl Stream<Item = Vec<u8>> + Send + 'static) -> Response {

@@ -41,14 +41,14 @@ pub fn check(headers: &HeaderMap, request: &Request) -> Result<bool, ErrorData> 
         return Err(mismatch("Mcp-Method", "the method"));
     }
     let name = match &*request.method {
-        "tools/call" => Some(&request.params.name),
+        "tools/call" | "prompts/get" => Some(&request.params.name),
         "resources/read" => Some(&request.params.uri),
         _ => None,
     };
     if let Some(name) = name
         && sole(headers, "mcp-name")?.and_then(decode).as_deref() != name.as_deref()
     {
-        return Err(mismatch("Mcp-Name", "the tool's name or the resource's URI"));
+        return Err(mismatch("Mcp-Name", "the name or URI in the parameters"));
     }
     Ok(true)
 }

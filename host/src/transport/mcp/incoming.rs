@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use rmcp::model::{ErrorData, ProtocolVersion, SubscriptionFilter};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{MAX_MESSAGE, Reply};
@@ -17,7 +18,9 @@ pub enum Message {
     Cancelled(Id),
     /// Revision 2025-03-26 allows these.
     Batch(Vec<Message>),
-    /// Another notification, or a response.
+    /// A response. An error counts as a null result.
+    Answered(Id, Value),
+    /// Another notification.
     Ignored,
     Invalid(Reply),
     NotJson,
@@ -58,6 +61,13 @@ pub struct Params {
     pub protocol_version: Option<ProtocolVersion>,
     pub client_info: Option<ClientInfo>,
     pub notifications: Option<SubscriptionFilter>,
+    pub capabilities: Option<Capabilities>,
+    pub request_state: Option<String>,
+    pub input_responses: Option<Box<Value>>,
+    #[serde(rename = "ref")]
+    pub reference: Option<Box<Value>>,
+    pub argument: Option<Box<Value>>,
+    pub context: Option<Box<Value>>,
     request_id: Option<Box<RawValue>>,
 }
 
@@ -69,6 +79,8 @@ pub struct Meta {
     pub client_info: Option<ClientInfo>,
     #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
     pub client_capabilities: Option<Capabilities>,
+    #[serde(rename = "progressToken")]
+    pub progress_token: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -77,9 +89,18 @@ pub struct ClientInfo {
     pub name: String,
 }
 
-/// It must be there, but the host asks nothing of its clients.
 #[derive(Deserialize)]
-pub struct Capabilities {}
+pub struct Capabilities {
+    elicitation: Option<Box<Value>>,
+}
+
+impl Capabilities {
+    /// An empty `elicitation` means forms.
+    pub fn has_forms(&self) -> bool {
+        let modes = self.elicitation.as_ref().and_then(|it| it.as_object());
+        modes.is_some_and(|modes| modes.contains_key("form") || !modes.contains_key("url"))
+    }
+}
 
 impl Request {
     /// The version that the request names for itself, as 2026-07-28 requests do.
@@ -96,7 +117,7 @@ struct Envelope<'a> {
     id: Option<&'a RawValue>,
     method: Option<String>,
     params: Option<Params>,
-    result: Option<IgnoredAny>,
+    result: Option<Value>,
     error: Option<IgnoredAny>,
 }
 
@@ -149,6 +170,7 @@ fn parse_one(text: &str) -> Message {
         (None, id) if result.is_none() && error.is_none() => {
             invalid(id.flatten(), "`method` is missing")
         }
+        (None, Some(Some(id))) => Message::Answered(id, result.unwrap_or_default()),
         _ => Message::Ignored,
     }
 }

@@ -3,11 +3,15 @@
 //! rmcp supplies the vocabulary, but its service is not used here: it parses every message into a
 //! tree and writes every result from one, which costs more than all the rest of a plugin call.
 
+mod calls;
+mod catalog;
 mod incoming;
 mod notifications;
 mod outgoing;
+mod questions;
 mod session;
 
+pub use calls::{Outbox, outbox};
 pub use incoming::{Id, Message, Request, parse, too_large, too_large_message};
 pub use outgoing::Reply;
 pub use session::{Response, Session};

@@ -13,6 +13,7 @@ use tokio::sync::watch;
 
 use super::outgoing::notification;
 use super::{Id, Reply, Session};
+use crate::gateway::{Section, ToolMap};
 use crate::operations::events::{Inbox, MAX_SUBSCRIPTIONS, Notice, Topic};
 use crate::sources::builtin::{self, resources};
 
@@ -31,14 +32,14 @@ impl Session {
                 std::mem::replace(&mut *session.known_tools.lock(), current.clone()) != current
             }
         });
-        self.merge(tools, self.has_resources(), self.inbox.clone())
+        self.merge(tools, true, true, self.inbox.clone())
             .map(|(method, params)| notification(method, params, None))
             .boxed()
     }
 
     pub(super) fn subscribe(&self, inbox: &Arc<Inbox>, uri: &str) -> Result<(), ErrorData> {
         let topic = resources::topic(uri)
-            .filter(|_| self.has_resources())
+            .filter(|_| self.has_tasks())
             .ok_or_else(|| resources::unknown(uri))?;
         if self.host.operations.events.subscribe(inbox, topic, uri) {
             return Ok(());
@@ -57,8 +58,8 @@ impl Session {
         let inbox = Arc::new(Inbox::default());
         let mut accepted = SubscriptionFilter::default();
         accepted.tools_list_changed = wanted.tools_list_changed.filter(|it| *it);
-        accepted.resources_list_changed =
-            wanted.resources_list_changed.filter(|it| *it && self.has_resources());
+        accepted.resources_list_changed = wanted.resources_list_changed.filter(|it| *it);
+        accepted.prompts_list_changed = wanted.prompts_list_changed.filter(|it| *it);
         accepted.resource_subscriptions = wanted.resource_subscriptions.as_ref().map(|uris| {
             uris.iter().filter(|uri| self.subscribe(&inbox, uri).is_ok()).cloned().collect()
         });
@@ -70,7 +71,12 @@ impl Session {
         let tools = self.listings().filter(move |listing| {
             ready(wants_tools && std::mem::replace(&mut known, listing.clone()) != listing)
         });
-        let changes = self.merge(tools, accepted.resources_list_changed.is_some(), inbox);
+        let changes = self.merge(
+            tools,
+            accepted.resources_list_changed.is_some(),
+            accepted.prompts_list_changed.is_some(),
+            inbox,
+        );
         let told =
             stream::iter([("subscriptions/acknowledged", json!({"notifications": accepted}))])
                 .chain(changes);
@@ -82,18 +88,39 @@ impl Session {
     fn merge<T: Stream<Item = Bytes>>(
         &self,
         tools: T,
-        wants_lists: bool,
+        wants_resources: bool,
+        wants_prompts: bool,
         inbox: Arc<Inbox>,
     ) -> impl Stream<Item = Told> + use<T> {
         let tools = tools.map(|_| ("tools/list_changed", json!({})));
-        let lists =
-            changes(self.host.operations.events.new_lists()).filter(move |()| ready(wants_lists));
-        let lists = lists.map(|()| ("resources/list_changed", json!({})));
+        let has_tasks = self.has_tasks();
+        let new_lists =
+            changes(self.host.operations.events.new_lists()).filter(move |()| ready(has_tasks));
+        let resources =
+            stream::select(new_lists, self.changes_to(&[Section::Resources, Section::Templates]));
+        let resources =
+            resources.filter(move |()| ready(wants_resources)).map(|()| "resources/list_changed");
+        let prompts = self
+            .changes_to(&[Section::Prompts])
+            .filter(move |()| ready(wants_prompts))
+            .map(|()| "prompts/list_changed");
+        let lists = stream::select(resources, prompts).map(|method| (method, json!({})));
         let updates = stream::unfold(inbox, async |inbox| {
             Some((("resources/updated", describe(&inbox.next().await)), inbox))
         });
         stream::select(tools, stream::select(lists, updates))
             .take_until(self.host.stopping.clone().cancelled_owned())
+    }
+
+    fn changes_to(&self, sections: &'static [Section]) -> impl Stream<Item = ()> + use<> {
+        let (maps, only) = (self.host.gateway.subscribe(), self.only.clone());
+        let offered = move |map: &ToolMap| -> Vec<_> {
+            sections.iter().flat_map(|it| map.offered(only.as_ref(), *it)).collect()
+        };
+        let mut known = offered(&maps.borrow());
+        changes(maps).filter_map(move |map| {
+            ready((std::mem::replace(&mut known, offered(&map)) != known).then_some(()))
+        })
     }
 
     /// The tool list now, and after each change to the tool map.

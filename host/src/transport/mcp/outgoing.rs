@@ -26,6 +26,13 @@ impl Reply {
         Self::write(Some(id), "result", 0, |line| line.value(result))
     }
 
+    pub fn object(id: &Id, mut result: Value, version: &ProtocolVersion) -> Self {
+        if !version.has_initialize() {
+            result["resultType"] = "complete".into();
+        }
+        Self::result(id, &result)
+    }
+
     pub fn error(id: Option<&Id>, error: &ErrorData) -> Self {
         Self { error: Some(error.code), ..Self::write(id, "error", 0, |line| line.value(error)) }
     }

@@ -13,13 +13,13 @@ use rmcp::model::{
     DiscoverResult, ErrorCode, ErrorData, Implementation, InitializeResult, ProtocolVersion,
     ServerCapabilities, ToolsCapability,
 };
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::watch;
 
-use super::incoming::Params;
-use super::{Id, MAX_MESSAGE, Message, Reply, Request};
+use super::questions::Questions;
+use super::{Id, MAX_MESSAGE, Message, Outbox, Reply, Request};
 use crate::config::EntryKey;
-use crate::gateway::Caller;
+use crate::gateway::{Caller, Section};
 use crate::host::Host;
 use crate::operations::events::Inbox;
 use crate::sources::builtin::resources;
@@ -34,7 +34,7 @@ pub enum Response {
 
 pub struct Session {
     pub(super) host: Arc<Host>,
-    caller: Arc<Caller>,
+    pub(super) caller: Arc<Caller>,
     pub(super) only: Option<EntryKey>,
     negotiated: Mutex<Option<ProtocolVersion>>,
     in_flight: Mutex<HashMap<Id, AbortHandle>>,
@@ -43,6 +43,7 @@ pub struct Session {
     /// Each `tools/list` under way holds a receiver. Its client needs no word of changes meanwhile.
     pub(super) listing: watch::Sender<()>,
     pub(super) inbox: Arc<Inbox>,
+    pub(super) questions: Questions,
     /// One at a time, because a batch's replies pile up until its last.
     batching: tokio::sync::Mutex<()>,
 }
@@ -59,6 +60,7 @@ impl Session {
             known_tools,
             listing,
             inbox,
+            questions: Questions::default(),
             batching,
         })
     }
@@ -71,18 +73,24 @@ impl Session {
         self.negotiated.lock().is_some()
     }
 
-    pub fn handle(self: &Arc<Self>, message: Message) -> Response {
+    pub fn handle(self: &Arc<Self>, message: Message, outbox: &Outbox) -> Response {
         match message {
             Message::Request(request) => {
                 let id = request.id.clone();
-                self.request(*request)
+                self.request(*request, outbox)
                     .unwrap_or_else(|error| Response::Now(Reply::error(Some(&id), &error)))
             }
             Message::Cancelled(id) => {
                 self.in_flight.lock().remove(&id).inspect(|call| call.abort());
                 Response::Nothing
             }
-            Message::Batch(messages) => Response::Later(self.clone().batch(messages).boxed()),
+            Message::Batch(messages) => {
+                Response::Later(self.clone().batch(messages, outbox.clone()).boxed())
+            }
+            Message::Answered(id, result) => {
+                self.questions.settle(&id, result);
+                Response::Nothing
+            }
             Message::Invalid(reply) => Response::Now(reply),
             Message::Ignored | Message::NotJson => Response::Nothing,
         }
@@ -92,14 +100,18 @@ impl Session {
         self.in_flight.lock().drain().for_each(|(_, call)| call.abort());
     }
 
-    /// Tasks and lists are the only resources.
-    pub(super) fn has_resources(&self) -> bool {
+    /// For when nothing more will be read from the client.
+    pub fn expect_no_answers(&self) {
+        self.questions.set_possible(false);
+    }
+
+    pub(super) fn has_tasks(&self) -> bool {
         self.only.as_ref().is_none_or(EntryKey::is_reserved)
     }
 
-    fn request(self: &Arc<Self>, request: Request) -> Result<Response, ErrorData> {
+    fn request(self: &Arc<Self>, request: Request, outbox: &Outbox) -> Result<Response, ErrorData> {
         let version = self.version_of(&request)?;
-        let Request { id, method, params } = request;
+        let Request { id, method, mut params } = request;
         if let Some(client) = params
             .client_info
             .as_ref()
@@ -110,27 +122,16 @@ impl Session {
         let missing = |field| {
             ErrorData::invalid_params(format!("`{field}` is missing from the parameters"), None)
         };
-        let (session, operations) = (self.clone(), &*self.host.operations);
-        let listed = |field, items: Value| {
-            Response::Now(Reply::list(&id, field, items.to_string().as_bytes(), &version))
-        };
+        let session = self.clone();
         Ok(match (&*method, version.has_initialize()) {
             ("tools/call", _) => {
-                let Params { name, arguments, .. } = params;
-                let name = name.ok_or_else(|| missing("name"))?;
+                let (name, outbox) =
+                    (params.name.take().ok_or_else(|| missing("name"))?, outbox.clone());
                 self.start(id.clone(), async move {
-                    let Self { host, caller, only, .. } = &*session;
-                    match host
-                        .gateway
-                        .call(caller, only.as_ref(), &name, arguments.unwrap_or_default())
-                        .await
-                    {
-                        Ok(outcome) => Reply::outcome(&id, &outcome, &version),
-                        Err(error) => Reply::error(Some(&id), &error),
-                    }
+                    session.call(&id, &name, params, &version, outbox).await
                 })
             }
-            ("tools/list" | "resources/list" | "resources/templates/list", _)
+            ("tools/list" | "resources/list" | "resources/templates/list" | "prompts/list", _)
                 if params.cursor.as_ref().is_some_and(|it| !it.is_empty()) =>
             {
                 return Err(ErrorData::invalid_params(
@@ -142,10 +143,11 @@ impl Session {
                 let _under_way = session.listing.subscribe();
                 let listing = session.host.gateway.listing(session.only.as_ref()).await;
                 *session.known_tools.lock() = listing.clone();
-                Reply::list(&id, "tools", &listing, &version)
+                Ok(Reply::list(&id, "tools", &listing, &version))
             }),
             ("initialize", true) => {
                 let wanted = params.protocol_version.ok_or_else(|| missing("protocolVersion"))?;
+                self.questions.set_possible(params.capabilities.is_some_and(|it| it.has_forms()));
                 Response::Now(Reply::result(&id, &self.initialize(wanted)))
             }
             ("ping", true) => Response::Now(Reply::result(&id, &json!({}))),
@@ -164,22 +166,19 @@ impl Session {
                     messages.map(move |message| registered.keep_until_here(message)).boxed(),
                 )
             }
-            ("resources/list", _) if self.has_resources() => {
-                listed("resources", json!(resources::list(operations)?))
+            ("resources/list", _) => self.start_list(id, Section::Resources, version),
+            ("resources/templates/list", _) => self.start_list(id, Section::Templates, version),
+            ("prompts/list", _) => self.start_list(id, Section::Prompts, version),
+            ("resources/read", _) => {
+                let uri = params.uri.ok_or_else(|| missing("uri"))?;
+                self.start(id.clone(), async move { session.read(&id, &uri, &version).await })
             }
-            ("resources/templates/list", _) if self.has_resources() => {
-                listed("resourceTemplates", json!(resources::templates()))
-            }
-            ("resources/read", is_old) if self.has_resources() => {
-                let read = resources::read(operations, &params.uri.ok_or_else(|| missing("uri"))?)
-                    .map_err(|mut error| {
-                        if error.code == ErrorCode::RESOURCE_NOT_FOUND && !is_old {
-                            error.code = ErrorCode::INVALID_PARAMS;
-                        }
-                        error
-                    });
-                listed("contents", json!([read?]))
-            }
+            ("prompts/get", _) => self.start(id.clone(), async move {
+                Ok(Reply::object(&id, session.prompt(params).await?, &version))
+            }),
+            ("completion/complete", _) => self.start(id.clone(), async move {
+                Ok(Reply::object(&id, session.complete(params).await?, &version))
+            }),
             ("resources/subscribe", true) => {
                 self.subscribe(&self.inbox, &params.uri.ok_or_else(|| missing("uri"))?)?;
                 Response::Now(Reply::result(&id, &json!({})))
@@ -240,28 +239,49 @@ impl Session {
     fn description(&self) -> InitializeResult {
         let mut capabilities = ServerCapabilities::default();
         capabilities.tools.get_or_insert_with(ToolsCapability::default).list_changed = Some(true);
-        if self.has_resources() {
-            let resources = capabilities.resources.get_or_insert_default();
-            (resources.subscribe, resources.list_changed) = (Some(true), Some(true));
-        }
+        capabilities.prompts.get_or_insert_default().list_changed = Some(true);
+        capabilities.completions.get_or_insert_default();
+        let resources = capabilities.resources.get_or_insert_default();
+        (resources.subscribe, resources.list_changed) = (Some(self.has_tasks()), Some(true));
         let mut description = InitializeResult::new(capabilities)
             .with_server_info(Implementation::new("pegboard", crate::VERSION));
         description.instructions = self.host.gateway.instructions(&self.caller, self.only.as_ref());
         description
     }
 
+    fn start_list(
+        self: &Arc<Self>,
+        id: Id,
+        section: Section,
+        version: ProtocolVersion,
+    ) -> Response {
+        let session = self.clone();
+        self.start(id.clone(), async move {
+            let items = session.list(section).await?.to_string();
+            Ok(Reply::list(&id, section.field(), items.as_bytes(), &version))
+        })
+    }
+
     /// Most work is done when first polled, and then needs neither a task nor a way to cancel it.
     fn start(
         self: &Arc<Self>,
         id: Id,
-        work: impl Future<Output = Reply> + Send + 'static,
+        work: impl Future<Output = Result<Reply, ErrorData>> + Send + 'static,
     ) -> Response {
+        let reply = |id: &Id, done: Result<_, _>| {
+            done.unwrap_or_else(|error| Reply::error(Some(id), &error))
+        };
         let mut work = work.boxed();
-        if let Poll::Ready(reply) = work.poll_unpin(&mut Context::from_waker(Waker::noop())) {
-            return Response::Now(reply);
+        if let Poll::Ready(done) = work.poll_unpin(&mut Context::from_waker(Waker::noop())) {
+            return Response::Now(reply(&id, done));
         }
         let (work, registered) = self.cancellable(id, work);
-        Response::Later(work.map(move |reply| registered.keep_until_here(reply.ok())).boxed())
+        Response::Later(
+            work.map(move |done| {
+                registered.keep_until_here(Some(reply(&registered.id, done.ok()?)))
+            })
+            .boxed(),
+        )
     }
 
     fn cancellable<T>(self: &Arc<Self>, id: Id, work: T) -> (Abortable<T>, Registered) {
@@ -270,7 +290,7 @@ impl Session {
         (Abortable::new(work, registration), Registered { session: self.clone(), id })
     }
 
-    async fn batch(self: Arc<Self>, messages: Vec<Message>) -> Option<Reply> {
+    async fn batch(self: Arc<Self>, messages: Vec<Message>, outbox: Outbox) -> Option<Reply> {
         let _turn = self.batching.lock().await;
         let mut replies: Vec<Vec<u8>> = Vec::new();
         for message in messages {
@@ -287,7 +307,7 @@ impl Session {
                 }
                 other => other,
             };
-            replies.extend(match self.handle(message) {
+            replies.extend(match self.handle(message, &outbox) {
                 Response::Now(reply) => Some(reply.json),
                 Response::Later(reply) => reply.await.map(|reply| reply.json),
                 Response::Nothing | Response::Stream(_) => None,

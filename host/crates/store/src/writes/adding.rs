@@ -6,13 +6,11 @@ use redb::ReadableTable;
 
 use super::{Arrivals, Operation};
 use crate::graph::{Edge, Proposal};
-use crate::index::Facet;
 use crate::records::encode;
 use crate::rules::{self, edits};
 use crate::transfer::fingerprint;
 use crate::{
-    Action, Error, Key, KeyKind, Link, MAX_BATCH, NewTask, Parcel, Refusal, Role, Task, TaskId,
-    TaskList,
+    Action, Error, Key, KeyKind, Link, MAX_BATCH, NewTask, Parcel, Refusal, Task, TaskId, TaskList,
 };
 
 /// The ids that a plan's tasks have or will have.
@@ -40,7 +38,8 @@ impl Operation<'_, '_> {
         if plan.len() > MAX_BATCH {
             return Err(Refusal::TooMany { field: "tasks", limit: MAX_BATCH }.into());
         }
-        let (numbering, found_in, size) = (self.number(&plan)?, self.current_work()?, plan.len());
+        let (numbering, found_in, size) =
+            (self.number(&plan)?, self.tables.current_work(self.actor)?, plan.len());
         let (mut parcels, mut arrivals) = (Vec::new(), Arrivals::default());
         for (position, (new, &id)) in plan.into_iter().zip(&numbering.ids).enumerate() {
             if id > numbering.last_stored {
@@ -130,20 +129,6 @@ impl Operation<'_, '_> {
         let mut task = edits::create(id, new, &list, self.actor, self.now);
         (task.head.depends_on, task.head.parent) = (depends_on, parent);
         Ok(rules::task(task)?)
-    }
-
-    /// The task that the actor claimed last. Clients that share a key cannot be told apart, so
-    /// for them it is only known while they hold one claim.
-    fn current_work(&self) -> Result<Option<TaskId>, Error> {
-        let claimed = self.tables.first_members(Facet::claimed_by(self.actor.id), 100)?;
-        if self.actor.role == Role::Operator || (self.actor.role == Role::Key && claimed.len() > 1)
-        {
-            return Ok(None);
-        }
-        let starts = claimed
-            .into_iter()
-            .map(|id| Ok((self.tables.head(id)?.claim.map(|claim| claim.since), id)));
-        Ok(starts.collect::<Result<Vec<_>, Error>>()?.into_iter().max().map(|(_, id)| id))
     }
 }
 

@@ -1,0 +1,72 @@
+//! The call that is running, and calls that it makes.
+
+use std::path::Path;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::host::{calls, context};
+use crate::{Context, Error, HOSTED, Result, ensure};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Caller {
+    pub name: String,
+    /// The task list that it uses by default.
+    pub list: String,
+    /// The task that it has claimed.
+    pub task: Option<String>,
+}
+
+/// Who is calling. Outside a host it is `test`, in the list `inbox`.
+pub fn caller() -> Caller {
+    if !HOSTED {
+        return Caller { name: "test".to_owned(), list: "inbox".to_owned(), task: None };
+    }
+    let context::CallerInfo { name, list, task } = context::caller();
+    Caller { name, list, task }
+}
+
+/// Whether a task list exists and the caller may see it. Outside a host, every list does.
+pub fn may_see_list(id: &str) -> bool {
+    !HOSTED || context::may_see_list(id)
+}
+
+/// Tells a caller that asked for it how far the call is. `done` must rise.
+pub fn progress(done: f64, total: Option<f64>, message: &str) {
+    if HOSTED {
+        context::progress(done, total, Some(message).filter(|it| !it.is_empty()));
+    }
+}
+
+/// Fails unless the plugin may read this absolute path. Outside its folders `std::fs` says only
+/// that there is no such file; after this error, the host adds the line that would grant it.
+pub fn check_read(path: impl AsRef<Path>) -> Result<()> {
+    check_access(path.as_ref(), false)
+}
+
+/// As [`check_read`], for changing it.
+pub fn check_write(path: impl AsRef<Path>) -> Result<()> {
+    check_access(path.as_ref(), true)
+}
+
+fn check_access(path: &Path, write: bool) -> Result<()> {
+    ensure!(path.has_root(), "{} is not an absolute path; start it with /", path.display());
+    ensure!(
+        !HOSTED || context::may_access(&path.to_string_lossy(), write),
+        "access to {} is denied",
+        path.display()
+    );
+    Ok(())
+}
+
+/// Calls another tool, such as `tasks__list_tasks`, and reads its result as JSON.
+pub fn call_tool<T: DeserializeOwned>(tool: &str, arguments: impl Serialize) -> Result<T> {
+    serde_json::from_str(&call_tool_for_text(tool, arguments)?)
+        .with_context(|| format!("{tool} gave an unexpected result"))
+}
+
+/// As [`call_tool`], for a tool whose result is plain text.
+pub fn call_tool_for_text(tool: &str, arguments: impl Serialize) -> Result<String> {
+    ensure!(HOSTED, "there is no host to call {tool}");
+    calls::call(tool, &serde_json::to_string(&arguments)?).map_err(Error::msg)
+}

@@ -1,0 +1,7 @@
+//! The host's side of the contract's imports.
+
+pub mod cache;
+mod context;
+pub mod http;
+pub mod locks;
+pub mod storage;

@@ -1,0 +1,75 @@
+//! What a guest can ask of the host during one call.
+
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
+use pegboard_sandbox::{CallServices, CallerInfo, Denial};
+
+use crate::gateway::{Call, Caller, Chain, Progress};
+use crate::host::Host;
+use crate::tool::Part;
+
+pub struct Errand {
+    pub host: Arc<Host>,
+    pub caller: Arc<Caller>,
+    /// It ends with the plugin itself.
+    pub chain: Chain,
+    pub progress: Option<Progress>,
+    /// The last one, which is the likeliest cause of a failure.
+    pub denial: Mutex<Option<Denial>>,
+}
+
+impl CallServices for Errand {
+    fn caller(&self) -> CallerInfo {
+        let (operations, actor) = (&self.host.operations, self.caller.actor());
+        let task = operations.read().and_then(|reader| reader.current_work(&actor)).ok().flatten();
+        CallerInfo {
+            name: actor.name,
+            list: operations.working_list(&self.caller).to_string(),
+            task: task.map(|id| id.to_string()),
+        }
+    }
+
+    fn may_see_list(&self, id: &str) -> bool {
+        let exists = |id| self.host.operations.read().and_then(|reader| reader.list(&id)).is_ok();
+        id.parse().is_ok_and(exists)
+    }
+
+    fn progress(&self, done: f64, total: Option<f64>, message: Option<String>) {
+        if let Some(report) = &self.progress {
+            report(done, total, message);
+        }
+    }
+
+    fn note_denial(&self, denial: Denial) {
+        *self.denial.lock() = Some(denial);
+    }
+
+    fn call_tool<'a>(
+        &'a self,
+        tool: &'a str,
+        arguments: &'a str,
+    ) -> BoxFuture<'a, Result<String, String>> {
+        async move {
+            let arguments = serde_json::from_str(arguments)
+                .map_err(|error| format!("the arguments for `{tool}` are not valid: {error}"))?;
+            let call = Call { chain: Some(self.chain.clone()), ..Call::by(self.caller.clone()) };
+            let outcome = self
+                .host
+                .gateway
+                .call(call, None, tool, arguments)
+                .await
+                .map_err(|error| error.message)?;
+            let texts = outcome.parts.iter().filter_map(|part| match part {
+                Part::Text(text) => Some(&**text),
+                Part::Json(json) => Some(json.as_str()),
+                Part::Block(_) => None,
+            });
+            let text = texts.collect::<Vec<_>>().join("\n");
+            if outcome.is_error { Err(text) } else { Ok(text) }
+        }
+        .boxed()
+    }
+}

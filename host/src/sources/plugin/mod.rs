@@ -1,0 +1,273 @@
+//! A sandboxed plugin as a source of tools.
+
+mod errand;
+mod remedies;
+mod services;
+
+use std::collections::HashSet;
+use std::sync::{Arc, Weak};
+
+use anyhow::{Context, Result, anyhow};
+use data_encoding::BASE64;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use pegboard_sandbox::{
+    self as sandbox, Content, Ending, Grants, Media, Needs, Origin, Permissions, Plugin, Settings,
+    Work,
+};
+use rmcp::model::{ContentBlock, JsonObject, Tool, ToolAnnotations};
+
+use self::errand::Errand;
+use self::services::Services;
+use super::Source;
+use crate::config::EntryKey;
+use crate::gateway::{Call, Catalog, Chain};
+use crate::host::Host;
+use crate::tool::{
+    Argument, Arguments, Outcome, Part, Question, ToolSpec, conform_settings, schema_object,
+};
+
+const MAX_TOOL_NAME: usize = 128;
+/// Each plugin on a chain holds an instance while it waits.
+const MAX_CHAIN: usize = 8;
+
+/// What the operator has decided for a plugin.
+#[derive(Clone, PartialEq)]
+pub struct Terms {
+    pub settings: Settings,
+    pub grants: Grants,
+    /// The secret values in either.
+    pub secrets: Vec<String>,
+}
+
+pub struct PluginSource {
+    host: Weak<Host>,
+    key: EntryKey,
+    plugin: Plugin,
+    permissions: Arc<Permissions>,
+    tools: Vec<ToolSpec>,
+    /// For each of `tools`, its position in the plugin's description.
+    positions: Vec<usize>,
+    catalog: Option<Catalog>,
+    warnings: Vec<String>,
+}
+
+impl PluginSource {
+    pub async fn load(
+        host: &Arc<Host>,
+        key: EntryKey,
+        origin: Origin,
+        terms: Terms,
+    ) -> Result<Self> {
+        let (Terms { mut settings, grants, secrets }, code) =
+            (terms, host.sandbox.load(&origin).await?);
+        let needs = Needs::of(code.description(), &settings.config)?;
+        if let Some(schema) = &needs.config_schema {
+            let conformed = conform_settings(schema.clone(), &settings.config);
+            settings.config = conformed
+                .map_err(|why| {
+                    anyhow!("in its settings, {why}; correct `config` under [plugins.{key}]")
+                })?
+                .into();
+        }
+        let permissions = Arc::new(Permissions::new(needs, grants));
+        remedies::check_supplied(&key, &permissions)?;
+        let catalog = code
+            .catalog()
+            .map(serde_json::from_str)
+            .transpose()
+            .context("its catalog is malformed")?;
+
+        let (mut tools, mut positions, mut warnings, mut names) =
+            (Vec::new(), Vec::new(), Vec::new(), HashSet::new());
+        for (position, tool) in code.description().tools.iter().enumerate() {
+            let spec = if names.insert(&tool.name) {
+                spec_of(tool)
+            } else {
+                Err("an earlier tool has that name".to_owned())
+            };
+            match spec {
+                Ok(spec) => {
+                    if spec.has_type_list {
+                        warnings.push(format!("tool `{}` has a list of types in its schema, which some clients reject", tool.name));
+                    }
+                    tools.push(spec);
+                    positions.push(position);
+                }
+                Err(why) => warnings.push(format!("tool `{:.128}` is left out: {why}", tool.name)),
+            }
+        }
+        let services =
+            Services::new(key.clone(), &code.description().name, host.operations.clone(), &secrets);
+        let plugin = Plugin::new(
+            host.sandbox.clone(),
+            origin,
+            code,
+            settings,
+            permissions.clone(),
+            Arc::new(services),
+        );
+        Ok(Self {
+            host: Arc::downgrade(host),
+            key,
+            plugin,
+            permissions,
+            tools,
+            positions,
+            catalog,
+            warnings,
+        })
+    }
+
+    /// A failure's message ends with the remedy, if the operator has one.
+    async fn run(&self, call: Call, work: Work) -> Ending {
+        let (Call { caller, chain, progress, answer }, key) = (call, &self.key);
+        let Some(host) = self.host.upgrade() else {
+            return Ending::Failed("the host is stopping".to_owned());
+        };
+        let is_nested = chain.is_some();
+        let mut chain =
+            chain.unwrap_or_else(|| Chain { id: host.sandbox.new_chain(), keys: Vec::new() });
+        if chain.keys.contains(key) {
+            return Ending::Failed(format!(
+                "plugin `{key}` is already on this chain of calls, and cannot be called again from it"
+            ));
+        }
+        if chain.keys.len() >= MAX_CHAIN {
+            return Ending::Failed(format!(
+                "a chain of calls passes through at most {MAX_CHAIN} plugins"
+            ));
+        }
+        chain.keys.push(key.clone());
+        let errand = Arc::new(Errand { host, caller, chain, progress, denial: Default::default() });
+        let call = sandbox::Call {
+            tenant: &errand.caller.tenant,
+            services: errand.clone(),
+            chain: errand.chain.id,
+            is_nested,
+            answer,
+        };
+        let message = match self.plugin.call(work, call).await {
+            Ok(Ending::Failed(message)) => message,
+            Ok(ending) => return ending,
+            Err(fault) => remedies::for_fault(key, &fault),
+        };
+        let denial = errand.denial.lock().take();
+        Ending::Failed(match denial {
+            Some(denial) => format!(
+                "{message}\n{}",
+                remedies::for_denial(&errand.host.home, key, &self.permissions.grants, denial)
+            ),
+            None => message,
+        })
+    }
+
+    fn outcome_of(&self, ending: Ending, arguments: Arguments) -> serde_json::Result<Outcome> {
+        Ok(match ending {
+            Ending::Returned(content) => {
+                Outcome::success(content.into_iter().map(part_of).collect::<Result<_, _>>()?)
+            }
+            Ending::Failed(message) => Outcome::error(message),
+            Ending::Asked(sandbox::Question { message, schema, state }) => Outcome {
+                question: Some(Box::new(Question {
+                    message,
+                    schema: serde_json::from_str(&schema)?,
+                    state,
+                    arguments,
+                })),
+                ..Outcome::error(format!(
+                    "plugin `{}` has a question for the user, so only a client can call this tool",
+                    self.key
+                ))
+            },
+        })
+    }
+
+    fn invalid(&self, error: serde_json::Error) -> String {
+        format!("plugin `{}` returned invalid JSON: {error}", self.key)
+    }
+}
+
+impl Source for PluginSource {
+    fn tools(&self) -> &[ToolSpec] {
+        &self.tools
+    }
+
+    fn call(&self, call: Call, tool: usize, arguments: Arguments) -> BoxFuture<'_, Outcome> {
+        let kept =
+            if self.permissions.needs.questions { arguments.clone() } else { Arguments::default() };
+        let arguments = arguments.0.into_iter().map(|(name, value)| sandbox::Argument {
+            name,
+            value: match value {
+                Argument::Text(text) => sandbox::Value::Text(text),
+                Argument::Json(json) => sandbox::Value::Json(json),
+            },
+        });
+        let ending = self.run(call, Work::Tool(self.positions[tool], arguments.collect()));
+        ending
+            .map(|ending| {
+                self.outcome_of(ending, kept)
+                    .unwrap_or_else(|error| Outcome::error(self.invalid(error)))
+            })
+            .boxed()
+    }
+
+    fn catalog(&self) -> Option<&Catalog> {
+        self.catalog.as_ref()
+    }
+
+    fn consult(
+        &self,
+        call: Call,
+        method: &'static str,
+        params: String,
+    ) -> BoxFuture<'_, Result<JsonObject, String>> {
+        let result = self.run(call, Work::Catalog(method, params)).map(|ending| match ending {
+            Ending::Returned(ref content) if let [Content::Json(json)] = &**content => {
+                serde_json::from_str(json).map_err(|error| self.invalid(error))
+            }
+            Ending::Failed(message) => Err(message),
+            _ => Err(format!("plugin `{}` asked a question, which only a tool may", self.key)),
+        });
+        result.boxed()
+    }
+
+    fn warning(&self) -> Option<String> {
+        (!self.warnings.is_empty()).then(|| self.warnings.join("; "))
+    }
+}
+
+fn spec_of(tool: &sandbox::Tool) -> Result<ToolSpec, String> {
+    if tool.name.is_empty() || tool.name.len() > MAX_TOOL_NAME {
+        return Err(format!("a name has 1 to {MAX_TOOL_NAME} bytes"));
+    }
+    let schema = |json: &str| {
+        let parsed =
+            serde_json::from_str(json).map_err(|error| format!("its schema is not JSON: {error}"));
+        parsed.and_then(schema_object).map(Arc::new)
+    };
+    let sandbox::Hints { read_only, destructive, idempotent, open_world } = tool.hints;
+    let annotations =
+        ToolAnnotations::from_raw(None, read_only, destructive, idempotent, open_world);
+    let mut listed =
+        Tool::new(tool.name.clone(), tool.description.clone(), schema(&tool.input_schema)?);
+    listed.title = tool.title.clone();
+    listed.output_schema = tool.output_schema.as_deref().map(schema).transpose()?;
+    listed.annotations = Some(annotations).filter(|it| *it != ToolAnnotations::new());
+    ToolSpec::new(listed)
+}
+
+fn part_of(content: Content) -> serde_json::Result<Part> {
+    let block = match content {
+        Content::Text(text) => return Ok(Part::Text(text)),
+        Content::Json(json) => return Part::json(json),
+        Content::Image(Media { mime_type, data }) => {
+            ContentBlock::image(BASE64.encode(&data), mime_type)
+        }
+        Content::Audio(Media { mime_type, data }) => {
+            ContentBlock::audio(BASE64.encode(&data), mime_type)
+        }
+        Content::Block(json) => serde_json::from_str(&json)?,
+    };
+    Ok(Part::Block(Box::new(block)))
+}
