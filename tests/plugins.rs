@@ -241,3 +241,15 @@ fn compiled_code_is_reused_and_a_damaged_cache_is_rebuilt() {
     fs::write(&code, bytes).unwrap();
     assert_ne!(call_and_stop().0, first);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn calls_that_need_much_memory_take_turns() {
+    let board = Pegboard::with_sampler("isolate = 'call'");
+    let mut client = board.client();
+    for id in [(); 16].map(|()| client.send_call("s__hog", json!({"mebibytes": 150}))) {
+        assert_eq!(client.reply(id)["result"]["content"][0]["text"], "150");
+    }
+    let peak = crate::support::peak_mebibytes(board.pid());
+    assert!(peak < 1024, "{peak} MiB for calls that take 2.4 GiB together");
+}

@@ -246,10 +246,8 @@ fn calls_whose_replies_nobody_reads_do_not_all_run() {
     }
     wait_until(|| is_at_rest(host));
 
-    let status = fs::read_to_string(format!("/proc/{host}/status")).unwrap();
-    let peak =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
-    assert!(peak.unwrap().parse::<u64>().unwrap() < 1 << 20, "{peak:?} KiB for 2.4 GiB of replies");
+    let peak = crate::support::peak_mebibytes(host);
+    assert!(peak < 1024, "{peak} MiB for 2.4 GiB of replies");
 }
 
 #[test]

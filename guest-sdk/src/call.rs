@@ -1,6 +1,6 @@
 //! The call that is running, and calls that it makes.
 
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -40,23 +40,30 @@ pub fn progress(done: f64, total: Option<f64>, message: &str) {
 
 /// Fails unless the plugin may read this absolute path. Outside its folders `std::fs` says only
 /// that there is no such file; after this error, the host adds the line that would grant it.
-pub fn check_read(path: impl AsRef<Path>) -> Result<()> {
+///
+/// Use the path that it returns. That has no `.`, `..` or `//`, which WASI does not see through.
+pub fn check_read(path: impl AsRef<Path>) -> Result<String> {
     check_access(path.as_ref(), false)
 }
 
 /// As [`check_read`], for changing it.
-pub fn check_write(path: impl AsRef<Path>) -> Result<()> {
+pub fn check_write(path: impl AsRef<Path>) -> Result<String> {
     check_access(path.as_ref(), true)
 }
 
-fn check_access(path: &Path, write: bool) -> Result<()> {
-    ensure!(path.has_root(), "{} is not an absolute path; start it with /", path.display());
-    ensure!(
-        !HOSTED || context::may_access(&path.to_string_lossy(), write),
-        "access to {} is denied",
-        path.display()
-    );
-    Ok(())
+fn check_access(given: &Path, write: bool) -> Result<String> {
+    ensure!(given.has_root(), "{} is not an absolute path; start it with /", given.display());
+    let mut path = PathBuf::new();
+    for component in given.components() {
+        if component == Component::ParentDir {
+            path.pop();
+        } else {
+            path.push(component);
+        }
+    }
+    let path = path.to_string_lossy().into_owned();
+    ensure!(!HOSTED || context::may_access(&path, write), "access to {path} is denied");
+    Ok(path)
 }
 
 /// Calls another tool, such as `tasks__list_tasks`, and reads its result as JSON.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{Context, Result, Setup};
 
-/// A prompt's arguments, or the parts of a URI that its template names, as the client wrote them.
+/// A prompt's arguments, or the decoded parts of a URI that its template names.
 pub type Variables = BTreeMap<String, String>;
 
 type Render = fn(&Variables) -> Result<String>;
@@ -146,7 +146,10 @@ fn variables(template: &str, uri: &str) -> Option<Variables> {
         } else {
             (rest.strip_suffix(fixed)?, "")
         };
-        found.insert(name.to_owned(), value.to_owned());
+        found.insert(
+            name.to_owned(),
+            percent_encoding::percent_decode_str(value).decode_utf8().ok()?.into_owned(),
+        );
     }
     Some(found)
 }

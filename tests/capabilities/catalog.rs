@@ -25,6 +25,12 @@ fn two_plugins_catalogs_merge_without_collisions() {
         read["result"]["contents"],
         json!([{"uri": "v+note://day/monday", "mimeType": "text/plain", "text": "plans for monday"}])
     );
+    let read = client.request("resources/read", json!({"uri": "v+note://day/a%20rest"}));
+    assert_eq!(read["result"]["contents"][0]["text"], "plans for a rest");
+    assert_eq!(
+        client.request("resources/read", json!({"uri": "v+note://none"}))["error"]["code"],
+        -32002
+    );
     let prompt =
         client.request("prompts/get", json!({"name": "u__plan", "arguments": {"day": "friday"}}));
     assert_eq!(prompt["result"]["messages"][0]["content"]["text"], "Plan friday");

@@ -5,7 +5,7 @@ use std::io::BufReader;
 use serde_json::{Value, json};
 
 use super::{UNRULY, after_pasting_the_remedy, start, unruly};
-use crate::support::{assert_mentions, entry, next_event, stateless_meta, text_of};
+use crate::support::{Pegboard, assert_mentions, entry, next_event, stateless_meta, text_of};
 
 const ANY_TOOL: &str = "allow.tools = ['*']\n";
 
@@ -40,12 +40,16 @@ fn a_chain_of_calls_cannot_come_back_or_deadlock() {
 
 #[test]
 fn output_is_logged_without_secrets_and_a_flood_is_cut_short() {
-    let (board, mut client) = start("u", &unruly("config.token = '${file:pegboard.toml}'"));
+    let board = Pegboard::with(&unruly("config = { user = '${USER}', login = '${LOGIN}' }"));
+    board.pipe(&["secret", "set", "USER"], "admin");
+    board.pipe(&["secret", "set", "LOGIN"], "admin:hush");
+    board.plugin("u");
+    let mut client = board.client();
     client.text("u__print", json!({"times": 20_000}));
     let log = board.run(&["logs", "u"]);
     assert_mentions(&log, &["stdout: settings", "[secret]", "stderr: line 0", "logs too much"]);
     assert!(
-        log.len() < 256 << 10 && !log.contains("listen =") && !log.contains('\u{1b}'),
+        log.len() < 256 << 10 && !log.contains("hush") && !log.contains('\u{1b}'),
         "{log:.500}"
     );
     assert!(!board.run(&["logs", "text"]).contains("line 0"));
@@ -96,6 +100,11 @@ fn an_initialized_client_is_asked_while_its_call_waits() {
         assert_eq!(text_of(&client.reply(id)["result"]), expected);
     }
     assert_eq!(client.text("u__count", json!({})), "2");
+
+    let id = client.send_call("u__greet", json!({"greeting": "hi"}));
+    let question = client.wait_for(|it| it["method"] == "elicitation/create");
+    client.cancel(id);
+    assert_eq!(client.notification("cancelled")["params"]["requestId"], question["id"]);
 
     let id = client.send_call("u__greet", json!({"greeting": "hi"}));
     client.wait_for(|it| it["method"] == "elicitation/create");

@@ -119,3 +119,65 @@ fn plugin_show_lists_what_is_asked_granted_and_missing() {
     );
     assert_mentions(&board.fail(&["plugin", "show", "nothing"]), &["no plugin has that key"]);
 }
+
+#[test]
+fn a_grant_cannot_be_widened_by_a_symlink_or_hold_its_own_secret() {
+    let (board, (_root, root)) = (Pegboard::new(), folders());
+    symlink("../shelf", format!("{root}/open/sub")).unwrap();
+    let writer = unruly(&format!("allow.write = ['{root}/open']"));
+    for (key, more, cause) in [
+        ("u", format!("allow.read = ['{root}/open/sub']"), "symlink"),
+        ("files", format!("[plugins.files]\nallow.write = ['{root}/open/sub']"), "symlink"),
+        (
+            "u",
+            format!("credentials.localhost.X-Key = '${{file:{root}/open/a.txt}}'"),
+            "secret file",
+        ),
+    ] {
+        board.configure(&format!("{writer}{more}"));
+        assert_mentions(board.plugin(key)["error"].as_str().unwrap(), &[cause]);
+    }
+}
+
+#[test]
+fn a_queued_call_does_not_start_on_a_grant_that_is_gone() {
+    let (_root, root) = folders();
+    let (board, mut client) = start("u", &unruly(&format!("allow.write = ['{root}']")));
+    let sleepers = [(); 32].map(|()| client.send_call("u__increment", json!({"then": "sleep"})));
+    let queued = client.send_call("u__write", json!({"path": format!("{root}/late")}));
+    client.request("ping", json!({}));
+    reconfigure(&board, "u", &unruly(""));
+    sleepers.into_iter().for_each(|id| client.cancel(id));
+    assert_mentions(&client.reply(queued).to_string(), &["grants changed"]);
+    assert!(!fs::exists(format!("{root}/late")).unwrap());
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn pipes_odd_names_and_untidy_paths_do_no_harm() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let (_root, root) = folders();
+    let (open, pipe) = (format!("{root}/open"), format!("{root}/open/pipe"));
+    rustix::fs::mkfifoat(rustix::fs::CWD, &pipe, rustix::fs::Mode::RWXU).unwrap();
+    fs::write(std::ffi::OsStr::from_bytes(&[open.as_bytes(), b"/bad\xff"].concat()), "").unwrap();
+    let grant = format!("allow.write = ['{open}']\n");
+    let (_board, mut client) = start("u", &format!("{}[plugins.files]\n{grant}", unruly(&grant)));
+    for tool in ["u__read", "u__write", "files__list"] {
+        assert!(!client.error(tool, json!({"path": pipe})).contains("timed out"));
+    }
+    assert_eq!(
+        client.result("files__list", json!({"path": open}))["structuredContent"]["total"],
+        2
+    );
+    assert_eq!(
+        client.text("files__read", json!({"path": format!("{root}//shelf/../open/./a.txt")})),
+        "open/a.txt"
+    );
+    for glob in ["*.txt", "./*.txt", &format!("{open}/*.txt")] {
+        assert_mentions(
+            &client.text("files__search", json!({"path": open, "pattern": "a", "glob": glob})),
+            &["a.txt"],
+        );
+    }
+}

@@ -132,6 +132,8 @@ fn a_missing_setting_or_credential_fails_the_plugin_by_name() {
         mistyped.contains("`retries` must be an integer") && !mistyped.contains("often"),
         "{mistyped}"
     );
+    board.pipe(&["secret", "set", "URL"], "https://Hidden.example/a");
+    assert_mentions(&failure("config.url = '${URL}'"), &["Authorization for HOST"]);
     let error = failure(&url);
     assert_mentions(&error, &["Authorization", "settings page"]);
 

@@ -11,15 +11,19 @@ import * as v2stdio from "@modelcontextprotocol/client/stdio";
 import * as v1 from "@modelcontextprotocol/sdk/client/index.js";
 import * as v1stdio from "@modelcontextprotocol/sdk/client/stdio.js";
 import * as v1http from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import { ResourceUpdatedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
+import {
+  ElicitRequestSchema,
+  ResourceUpdatedNotificationSchema,
+} from "@modelcontextprotocol/sdk/types.js";
 
 const command = process.env.PEGBOARD_EXECUTABLE;
+const unruly = JSON.stringify(process.env.UNRULY_PLUGIN);
 const home = mkdtempSync(join(tmpdir(), "pegboard-"));
 const pegboard = (...args) => execFileSync(command, ["--home", home, ...args], { env: {} });
 const setText = (enabled) =>
   writeFileSync(
     join(home, "pegboard.toml"),
-    `listen = "127.0.0.1:0"\n[plugins.text]\nenabled = ${enabled}\n`,
+    `listen = "127.0.0.1:0"\n[plugins.text]\nenabled = ${enabled}\n[plugins.u]\nsource = ${unruly}\n`,
   );
 
 before(() => {
@@ -33,7 +37,13 @@ after(() => {
 });
 
 const sdks = {
-  "v1, initialize": { ...v1, ...v1stdio, ...v1http, updated: ResourceUpdatedNotificationSchema },
+  "v1, initialize": {
+    ...v1,
+    ...v1stdio,
+    ...v1http,
+    updated: ResourceUpdatedNotificationSchema,
+    elicit: ElicitRequestSchema,
+  },
   "v2, initialize": { ...v2, ...v2stdio },
   "v2, 2026-07-28": { ...v2, ...v2stdio, negotiation: { mode: "auto" } },
 };
@@ -96,7 +106,7 @@ for (const [sdkName, sdk] of Object.entries(sdks)) {
         "done",
       );
       assert.equal((await client.listResources()).resources[0].uri, "pegboard://lists/inbox");
-      assert.equal((await client.listResourceTemplates()).resourceTemplates.length, 2);
+      assert.equal((await client.listResourceTemplates()).resourceTemplates.length, 3);
 
       await switchText(false);
       const stale = await call("text__hash", { text: "abc" });
@@ -104,6 +114,36 @@ for (const [sdkName, sdk] of Object.entries(sdks)) {
       await switchText(true);
       assert.match((await call("text__hash", { text: "abc" })).content[0].text, /^ba7816bf/);
       assert.deepEqual(errors, []);
+    });
+
+    test(`${sdkName} over ${transportName}, with a plugin`, { timeout: 60_000 }, async (t) => {
+      const client = new sdk.Client(
+        { name: "sdk-test", version: "1" },
+        { versionNegotiation: sdk.negotiation, capabilities: { elicitation: { form: {} } } },
+      );
+      client.setRequestHandler(sdk.elicit ?? "elicitation/create", ({ params }) => ({
+        action: "accept",
+        content: { name: params.message },
+      }));
+      await client.connect(transport(sdk));
+      t.after(() => client.close());
+
+      const greeted = await client.callTool({ name: "u__greet", arguments: { greeting: "hi" } });
+      assert.equal(greeted.content[0].text, "hi Who is there?");
+      const steps = [];
+      const work = { name: "u__work", arguments: { steps: 2 } };
+      const options = { onprogress: ({ progress }) => steps.push(progress) };
+      await client.callTool(work, ...(sdk.elicit ? [undefined, options] : [options]));
+      assert.deepEqual(steps, [1, 2]);
+
+      const [{ name }] = (await client.listPrompts()).prompts;
+      const prompt = await client.getPrompt({ name, arguments: { day: "friday" } });
+      assert.equal(prompt.messages[0].content.text, "Plan friday");
+      const argument = { name: "day", value: "f" };
+      const { completion } = await client.complete({ ref: { type: "ref/prompt", name }, argument });
+      assert.deepEqual(completion.values, ["friday"]);
+      const { contents } = await client.readResource({ uri: "u+note://today" });
+      assert.equal(contents[0].text, "water the ferns");
     });
   }
 }

@@ -210,3 +210,11 @@ pub fn is_at_rest(pid: i32) -> bool {
 pub fn fixture(name: &str) -> String {
     format!("{}/crates/importers/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))
 }
+
+#[cfg(target_os = "linux")]
+pub fn peak_mebibytes(pid: i32) -> u64 {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let peak =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+    peak.unwrap().parse::<u64>().unwrap() >> 10
+}

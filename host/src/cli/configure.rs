@@ -12,7 +12,8 @@ use super::output::{remark, say};
 use super::status;
 use pegboard::config::edit::Editor;
 use pegboard::config::secrets::{self, Secrets};
-use pegboard::config::{Config, EntryKey, ListEntry, PluginEntry, grants};
+use pegboard::config::terms::Terms;
+use pegboard::config::{Config, EntryKey, ListEntry, PluginEntry};
 use pegboard::control::Request;
 use pegboard::git::Checkout;
 use pegboard::home::Home;
@@ -21,7 +22,7 @@ pub fn check(home: &Home) -> Result<()> {
     let config = Config::read(home)?;
     let mut secrets = Secrets::read(home);
     for (key, entry) in config.plugins.iter().filter(|(_, entry)| entry.enabled) {
-        if let Err(problem) = check_plugin(home, key, entry, &mut secrets) {
+        if let Err(problem) = check_plugin(home, &config, key, entry, &mut secrets) {
             say(format!("warning: plugin `{key}`: {problem:#}"))?;
         }
     }
@@ -37,6 +38,7 @@ pub fn check(home: &Home) -> Result<()> {
 
 fn check_plugin(
     home: &Home,
+    config: &Config,
     key: &EntryKey,
     entry: &PluginEntry,
     secrets: &mut Secrets,
@@ -45,8 +47,7 @@ fn check_plugin(
     if let Origin::File(path) = pegboard::host::locate(home, key, entry)? {
         ensure!(path.is_file(), "{} is missing; correct `source`", path.display());
     }
-    grants::resolve(home, entry, secrets)?;
-    secrets.fill(&entry.config).map(drop)
+    Terms::of(home, config, entry, secrets).map(drop)
 }
 
 pub fn switch_plugin(home: &Home, key: &EntryKey, enabled: bool) -> Result<()> {

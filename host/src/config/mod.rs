@@ -2,8 +2,8 @@
 
 mod diagnosis;
 pub mod edit;
-pub mod grants;
 pub mod secrets;
+pub mod terms;
 mod values;
 pub mod watch;
 
@@ -59,7 +59,7 @@ pub struct PluginEntry {
     pub memory: Memory,
     pub isolate: Isolate,
     pub config: toml::Table,
-    allow: grants::Allow,
+    allow: terms::Allow,
     /// For each host, headers and their values.
     credentials: BTreeMap<HostPattern, BTreeMap<String, String>>,
 }
@@ -73,7 +73,7 @@ impl Default for PluginEntry {
             memory: Memory(256 << 20),
             isolate: Isolate::Caller,
             config: toml::Table::new(),
-            allow: grants::Allow::default(),
+            allow: terms::Allow::default(),
             credentials: BTreeMap::new(),
         }
     }

@@ -16,7 +16,7 @@ pub struct Secrets<'a> {
     /// Every file that was consulted, whether or not it was there.
     pub files: Vec<PathBuf>,
     /// Every value that was filled in, so that logs can leave it out.
-    pub revealed: Vec<String>,
+    pub(super) revealed: Vec<String>,
 }
 
 impl<'a> Secrets<'a> {

@@ -99,7 +99,7 @@ impl Gateway {
         let source = map.entry(key)?.source().filter(|source| source.catalog().is_some())?;
         let mut result = match source.consult(call, method, params.to_string()).await {
             Ok(result) => Value::Object(result),
-            Err(why) => return Some(Err(ErrorData::invalid_params(why, None))),
+            Err(error) => return Some(Err(error)),
         };
         let contents = result.get_mut("contents").and_then(Value::as_array_mut);
         for item in contents.filter(|_| scope.is_none()).into_iter().flatten() {

@@ -5,7 +5,8 @@ use pegboard_sandbox::{Needs, Permissions};
 
 use super::{Host, describe, locate};
 use crate::config::secrets::Secrets;
-use crate::config::{Config, EntryKey, grants};
+use crate::config::terms::Terms;
+use crate::config::{Config, EntryKey};
 use crate::transport::control::PluginReport;
 
 impl Host {
@@ -15,10 +16,10 @@ impl Host {
             (key.parse().ok().context(UNKNOWN)?, Config::read(&self.home)?);
         let entry = config.plugins.get(&key).filter(|_| !key.is_reserved()).context(UNKNOWN)?;
         let code = self.sandbox.load(&locate(&self.home, &key, entry)?).await?;
-        let (mut secrets, description) = (Secrets::read(&self.home), code.description());
-        let needs = Needs::of(description, &secrets.fill(&entry.config)?.to_string())?;
+        let terms = Terms::of(&self.home, &config, entry, &mut Secrets::read(&self.home))?;
+        let description = code.description();
         let permissions =
-            Permissions::new(needs, grants::resolve(&self.home, entry, &mut secrets)?);
+            Permissions::new(Needs::of(description, &terms.settings.config)?, terms.grants);
         let map = self.gateway.settled(super::STATUS_WAIT, |it| it.key == key).await;
         Ok(PluginReport {
             status: describe(map.entry(key.as_str()).context(UNKNOWN)?),

@@ -8,16 +8,19 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
-use pegboard_sandbox::{LoadError, Origin, Settings};
+use pegboard_sandbox::{LoadError, Origin};
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+use tokio_util::sync::DropGuard;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Host;
 use crate::config::secrets::Secrets;
-use crate::config::{EntryKey, Isolate, PluginEntry, grants};
+use crate::config::terms::Terms;
+use crate::config::{Config, EntryKey, PluginEntry};
 use crate::gateway::{Entry, Kind, State};
 use crate::home::Home;
-use crate::sources::plugin::{PluginSource, Terms};
+use crate::sources::plugin::PluginSource;
 use crate::sources::shipped;
 
 /// The pauses before further tries, when the machine was at fault.
@@ -30,6 +33,8 @@ struct Slot {
     wanted: Wanted,
     state: State,
     _loading: Option<AbortOnDropHandle<()>>,
+    /// Kept from one version to the next while the grants stay the same. Dropping it revokes them.
+    granted: DropGuard,
 }
 
 /// Everything that decides how a plugin runs. While this is equal, the plugin is left alone.
@@ -51,15 +56,15 @@ impl Host {
     /// Returns the plugin files that are in use.
     pub(super) fn configure_plugins(
         self: &Arc<Self>,
-        entries: &BTreeMap<EntryKey, PluginEntry>,
+        config: &Config,
         secrets: &mut Secrets,
     ) -> Vec<PathBuf> {
-        let mut slots = self.plugins.0.lock();
+        let (entries, mut slots) = (&config.plugins, self.plugins.0.lock());
         let before = slots.len();
         slots.retain(|key, _| entries.contains_key(key));
         let (mut changed, mut files) = (slots.len() != before, Vec::new());
         for (key, entry) in entries {
-            let wanted = wanted(&self.home, key, entry, secrets)
+            let wanted = wanted(&self.home, config, key, entry, secrets)
                 .unwrap_or_else(|why| Wanted::Unusable(format!("{why:#}")));
             if let Wanted::Running(Origin::File(path), ..) = &wanted {
                 files.push(path.clone());
@@ -77,37 +82,58 @@ impl Host {
     }
 
     fn start(self: &Arc<Self>, key: &EntryKey, wanted: Wanted, previous: Option<Slot>) -> Slot {
+        let (mut granted, mut serving) = (CancellationToken::new().drop_guard(), None);
+        if let Wanted::Running(.., terms) = &wanted
+            && let Some(Slot { wanted: Wanted::Running(.., before), state, granted: kept, .. }) =
+                previous
+            && before.grants == terms.grants
+        {
+            granted = kept;
+            // The old version serves until the new one is ready, but never on terms that are gone.
+            serving =
+                Some(state).filter(|state| before == *terms && matches!(state, State::Ready(_)));
+        }
         let (state, _loading) = match &wanted {
             Wanted::Off => (State::Disabled, None),
             Wanted::Unusable(why) => (failed(key, why.clone()), None),
             Wanted::Running(origin, _, terms) => {
-                let loading = tokio::spawn(self.clone().load(
+                let load = self.clone().load(
                     key.clone(),
                     origin.clone(),
                     Terms::clone(terms),
-                ));
-                // The old version serves until the new one is ready, but never on terms that are gone.
-                let serving = previous
-                    .filter(|slot| matches!(&slot.wanted, Wanted::Running(.., before) if before == terms))
-                    .map(|slot| slot.state)
-                    .filter(|state| matches!(state, State::Ready(_)));
+                    granted.token().clone(),
+                );
                 (
                     serving.unwrap_or(State::Starting(Instant::now())),
-                    Some(AbortOnDropHandle::new(loading)),
+                    Some(AbortOnDropHandle::new(tokio::spawn(load))),
                 )
             }
         };
-        Slot { wanted, state, _loading }
+        Slot { wanted, state, _loading, granted }
     }
 
-    async fn load(self: Arc<Self>, key: EntryKey, origin: Origin, terms: Terms) {
+    async fn load(
+        self: Arc<Self>,
+        key: EntryKey,
+        origin: Origin,
+        terms: Terms,
+        revoked: CancellationToken,
+    ) {
         let file = if let Origin::File(path) = &origin {
             format!("{}: ", path.display())
         } else {
             String::new()
         };
         for pause in RETRY_SECONDS.map(Some).into_iter().chain([None]) {
-            match PluginSource::load(&self, key.clone(), origin.clone(), terms.clone()).await {
+            match PluginSource::load(
+                &self,
+                key.clone(),
+                origin.clone(),
+                terms.clone(),
+                revoked.clone(),
+            )
+            .await
+            {
                 Ok(source) => {
                     tracing::info!("plugin `{key}` is ready");
                     return self.set_state(&key, State::Ready(Arc::new(source)));
@@ -145,6 +171,7 @@ impl Host {
 
 fn wanted(
     home: &Home,
+    config: &Config,
     key: &EntryKey,
     entry: &PluginEntry,
     secrets: &mut Secrets,
@@ -162,19 +189,7 @@ fn wanted(
         size: it.len(),
         changed: (it.ctime(), it.ctime_nsec()),
     });
-    secrets.revealed.clear();
-    let settings = Settings {
-        timeout: entry.timeout.0,
-        memory: entry.memory.0,
-        keep_warm: entry.isolate == Isolate::Caller,
-        config: secrets.fill(&entry.config)?.to_string().into(),
-    };
-    let grants = grants::resolve(home, entry, secrets)?;
-    Ok(Wanted::Running(
-        origin,
-        stamp,
-        Box::new(Terms { settings, grants, secrets: secrets.revealed.clone() }),
-    ))
+    Ok(Wanted::Running(origin, stamp, Box::new(Terms::of(home, config, entry, secrets)?)))
 }
 
 pub fn locate(home: &Home, key: &EntryKey, entry: &PluginEntry) -> Result<Origin> {

@@ -74,7 +74,7 @@ impl Host {
 
         let config = &live.config;
         let mut secrets = Secrets::read(&self.home);
-        live.inputs = self.configure_plugins(&config.plugins, &mut secrets);
+        live.inputs = self.configure_plugins(config, &mut secrets);
         live.inputs.extend(secrets.files.into_iter().chain([self.home.config(), self.home.key()]));
         self.visits.set_idle_exit(config.idle_exit.0);
         let listening =

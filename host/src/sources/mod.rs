@@ -5,7 +5,7 @@ pub mod plugin;
 pub mod shipped;
 
 use futures_util::future::BoxFuture;
-use rmcp::model::JsonObject;
+use rmcp::model::{ErrorData, JsonObject};
 
 use crate::gateway::{Call, Caller, Catalog};
 use crate::tool::{Arguments, Outcome, ToolSpec};
@@ -26,8 +26,10 @@ pub trait Source: Send + Sync {
         _call: Call,
         method: &'static str,
         _params: String,
-    ) -> BoxFuture<'_, Result<JsonObject, String>> {
-        Box::pin(async move { Err(format!("this source does not answer `{method}`")) })
+    ) -> BoxFuture<'_, Result<JsonObject, ErrorData>> {
+        Box::pin(async move {
+            Err(ErrorData::invalid_params(format!("this source does not answer `{method}`"), None))
+        })
     }
 
     /// What a model should know before it uses the tools.

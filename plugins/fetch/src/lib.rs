@@ -4,6 +4,7 @@ mod body;
 mod get;
 mod markdown;
 mod request;
+mod table;
 
 const USER_AGENT: &str = concat!("pegboard-fetch/", env!("CARGO_PKG_VERSION"));
 

@@ -30,6 +30,9 @@ pub fn convert(html: &str, url: &Url) -> Result<String> {
         .add_handler(vec!["a", "img"], move |handlers: &dyn Handlers, element: &Element| {
             Some(link(handlers, element, &base))
         })
+        .add_handler(vec!["table"], |handlers: &dyn Handlers, table: &Element| {
+            Some(crate::table::convert(handlers, table))
+        })
         .build();
     Ok(converter.convert(&tree).unwrap_or_else(|_| plain_text(tree.root())))
 }
@@ -88,6 +91,23 @@ mod tests {
             ("<a href='javascript:go()'>Go</a><img src='data:image/png,AA'>", "Go"),
         ] {
             assert_eq!(markdown(html), expected);
+        }
+    }
+
+    #[test]
+    fn every_cell_of_a_table_stays_in_its_column() {
+        for (rows, expected) in [
+            (
+                "<tr><th>Name<td>Fern<tr><th>Age<td>3",
+                "|  |  |\n| --- | --- |\n| Name | Fern |\n| Age | 3 |",
+            ),
+            (
+                "<tr><th>A<th>B<tr><th rowspan=2>a<td>1|2<tr><td>3",
+                "| A | B |\n| --- | --- |\n| a | 1\\|2 |\n|  | 3 |",
+            ),
+            ("<tr><td>a<td>b<tr><td>c", "a | b\n\nc"),
+        ] {
+            assert_eq!(markdown(&format!("<table>{rows}</table>")), expected);
         }
     }
 

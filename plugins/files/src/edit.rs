@@ -18,7 +18,7 @@ fn edit(
     #[default(false)]
     all: bool,
 ) -> Result<String> {
-    check_write(path)?;
+    let path = &*check_write(path)?;
     let (file, _) = disk::open(path.as_ref(), true)?;
     let bytes = read_up_to(&file, MAX_WHOLE + 1).map_err(explain(path.as_ref()))?;
     ensure!(bytes.len() <= MAX_WHOLE, "{path} is over {} MiB; split it first", MAX_WHOLE >> 20);

@@ -40,7 +40,7 @@ fn list(
     #[default(500)]
     limit: usize,
 ) -> Result<Listing> {
-    check_read(path)?;
+    let path = &*check_read(path)?;
     ensure!(limit > 0, "`limit` must be at least 1");
     let all = walk::sorted_entries(path.as_ref()).map_err(explain(path.as_ref()))?;
     let mut bytes = 0;

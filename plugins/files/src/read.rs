@@ -25,7 +25,7 @@ fn read(
     /// The line at which to start, from 1, if there is no `offset`.
     line: Option<u64>,
 ) -> Result<Content> {
-    check_read(path)?;
+    let path = &*check_read(path)?;
     ensure!(limit > 0, "`limit` must be at least 1");
     let (limit, failed) = (limit.min(MAX_PAGE), explain(path.as_ref()));
     let (mut file, size) = disk::open(path.as_ref(), false)?;
@@ -105,10 +105,10 @@ mod tests {
     #[test]
     fn an_image_is_shown_and_other_things_are_refused() {
         let png = b"\x89PNG\r\n\x1a\n and the pixels";
-        let (_folder, root) = folder_with(&[("p", png), ("b", b"a\0")]);
+        let (_folder, root) = folder_with(&[("p", png), ("b", b"a\0"), ("d/e", b"")]);
         let whole = |name| read(&format!("{root}/{name}"), None, 2, None);
         assert_eq!(whole("p").unwrap(), Image::png(*png).into());
-        for (name, cause) in [("b", "is binary"), ("", "is a folder"), ("x", "does not exist")] {
+        for (name, cause) in [("b", "is binary"), ("d", "is a folder"), ("x", "does not exist")] {
             let error = whole(name).unwrap_err().to_string();
             assert!(error.starts_with(&format!("{root}/{name} {cause}")), "{error}");
         }

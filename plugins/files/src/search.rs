@@ -52,11 +52,15 @@ fn search(
     #[default(100)]
     limit: usize,
 ) -> Result<Found> {
-    check_read(path)?;
+    let path = &*check_read(path)?;
     let regex = Regex::new(pattern).context("`pattern` is not valid")?;
     let (root, mut globs) = (Path::new(path), OverrideBuilder::new(path));
     if let Some(glob) = glob {
-        globs.add(&glob).context("`glob` is not valid")?;
+        let (not, glob) = glob.split_at(usize::from(glob.starts_with('!')));
+        let below = [path, "."]
+            .into_iter()
+            .find_map(|start| glob.strip_prefix(start).filter(|rest| rest.starts_with('/')));
+        globs.add(&format!("{not}{}", below.unwrap_or(glob))).context("`glob` is not valid")?;
     }
     let (mut found, mut bytes) = (Found::default(), 0);
     for file in Walk::new(root, globs.build()?).map_err(explain(root))? {

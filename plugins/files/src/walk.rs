@@ -29,9 +29,7 @@ impl Walk {
     pub fn new(root: &Path, glob: Override) -> io::Result<Self> {
         let mut walk = Self { glob, pending: Vec::new() };
         if fs::metadata(root)?.is_dir() {
-            // What precedes a `..` is not a parent.
-            let parents = root.ancestors().take_while(|it| !it.ends_with(".."));
-            let parents: Vec<_> = parents.filter_map(Path::parent).collect();
+            let parents: Vec<_> = root.ancestors().skip(1).collect();
             let rules = parents.into_iter().rfold(Rules::default(), rules_in);
             walk.enter(root, rules)?;
         } else {

@@ -18,8 +18,8 @@ fn write(
     path: &str,
     content: &str,
 ) -> Result<String> {
-    check_write(path)?;
     ensure!(!path.ends_with('/'), "{path} names a folder; add a file name");
+    let path = &*check_write(path)?;
     let target = Path::new(path);
     if target.try_exists().map_err(explain(target))? {
         replace(&disk::open(target, true)?.0, target, content.as_bytes())?;

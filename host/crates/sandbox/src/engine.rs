@@ -28,6 +28,7 @@ impl Runtime {
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
         wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
         contract::Plugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
+        crate::capabilities::files::amend(&mut linker)?;
         Ok(Self { engine, linker })
     }
 

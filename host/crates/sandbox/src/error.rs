@@ -77,6 +77,8 @@ pub enum Fault {
     Busy,
     #[error("opened too many handles; an instance may have {MAX_HANDLES}")]
     Handles,
+    #[error("did not run this call, because its grants changed while the call waited; try again")]
+    Revoked,
     #[error("crashed: {0}")]
     Crash(String),
     #[error("could not be loaded: {0}")]

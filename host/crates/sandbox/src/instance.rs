@@ -188,8 +188,10 @@ impl State {
         let (mut table, mut http) = (ResourceTable::new(), WasiHttpCtx::new());
         table.set_max_capacity(MAX_HANDLES);
         http.set_field_size_limit(MAX_HEADER_BYTES);
-        let (hooks, limiter) =
-            (Hooks::new(shared.network.clone()), Limiter::new(shared.settings.memory, budget));
+        let (hooks, limiter) = (
+            Hooks::new(shared.network.clone()),
+            Limiter::new(shared.settings.memory, budget, shared.allowance.clone()),
+        );
         Ok(Self {
             wasi: wasi.build(),
             http,

@@ -1,7 +1,7 @@
 //! Memory, for one instance and for all.
 //!
 //! A small instance costs too little to count. One that grows large first reserves its whole limit
-//! from the host's budget, and waits if that is spent, so no call fails for another's appetite.
+//! from the host's budget, and waits if that is spent. One plugin gets at most half of it.
 
 use std::sync::Arc;
 
@@ -29,11 +29,22 @@ impl Default for Budget {
     }
 }
 
+/// One plugin's part of the common budget.
+#[derive(Clone)]
+pub struct Allowance(Arc<Semaphore>);
+
+impl Default for Allowance {
+    fn default() -> Self {
+        Self(Arc::new(Semaphore::new(BUDGET_MEBIBYTES as usize / 2)))
+    }
+}
+
 /// Caps the sum of an instance's memories and tables.
 pub struct Limiter {
     limit: u64,
     used: u64,
     budget: Arc<Budget>,
+    allowance: Allowance,
     turn: Option<Turn>,
 }
 
@@ -41,12 +52,12 @@ pub struct Limiter {
 struct Turn {
     pace: Arc<Pace>,
     is_awaited: bool,
-    reserved: Option<OwnedSemaphorePermit>,
+    reserved: Vec<OwnedSemaphorePermit>,
 }
 
 impl Limiter {
-    pub fn new(limit: u64, budget: Arc<Budget>) -> Self {
-        Self { limit, used: 0, budget, turn: None }
+    pub fn new(limit: u64, budget: Arc<Budget>, allowance: Allowance) -> Self {
+        Self { limit, used: 0, budget, allowance, turn: None }
     }
 
     pub fn used(&self) -> u64 {
@@ -54,7 +65,7 @@ impl Limiter {
     }
 
     pub async fn begin_call(&mut self, pace: Arc<Pace>, is_awaited: bool) {
-        self.turn = Some(Turn { pace, is_awaited, reserved: None });
+        self.turn = Some(Turn { pace, is_awaited, reserved: Vec::new() });
         if self.used > LARGE {
             self.become_large().await;
         }
@@ -75,7 +86,12 @@ impl Limiter {
         tokio::task::yield_now().await;
         let budget = if turn.is_awaited { &self.budget.reserve } else { &self.budget.common };
         let share = BUDGET_MEBIBYTES.min((self.limit >> 20) as u32);
-        turn.reserved = budget.clone().acquire_many_owned(share).await.ok();
+        if !turn.is_awaited {
+            turn.reserved.extend(
+                self.allowance.0.clone().acquire_many_owned(share.min(BUDGET_MEBIBYTES / 2)).await,
+            );
+        }
+        turn.reserved.extend(budget.clone().acquire_many_owned(share).await);
     }
 
     /// Traps instead of failing the allocation, so that the error can name the limit.

@@ -4,16 +4,18 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
 
 use crate::capabilities::cache::Cache;
 use crate::capabilities::http::Network;
 use crate::capabilities::locks::{Lock, Locks};
 use crate::instance::{Active, Instance};
+use crate::limiter::Allowance;
 use crate::pool::Owner;
 use crate::scheduler::Pace;
 use crate::{
-    Answer, Argument, CallServices, Code, Content, Fault, Origin, Permissions, PluginServices,
-    Sandbox, Tenant,
+    Answer, Argument, CallServices, Code, Content, Fault, Grants, Origin, Permissions,
+    PluginServices, Sandbox, Tenant,
 };
 
 #[derive(Clone, PartialEq, Eq)]
@@ -45,6 +47,7 @@ pub(crate) struct Shared {
     pub network: Arc<Network>,
     pub cache: Mutex<Cache>,
     pub locks: Arc<Locks>,
+    pub allowance: Allowance,
     /// None while the plugin describes itself.
     pub storage: Option<(Arc<dyn PluginServices>, Arc<Lock>)>,
 }
@@ -64,6 +67,7 @@ impl Shared {
             permissions,
             network,
             cache: Mutex::default(),
+            allowance: Allowance::default(),
             locks: sandbox.locks.clone(),
             storage,
         })
@@ -85,6 +89,8 @@ pub struct Call<'a> {
     /// Another plugin waits for it, so it must not queue.
     pub is_nested: bool,
     pub answer: Option<Answer>,
+    /// Once the grants are withdrawn, a call that is still in the queue must not start on them.
+    pub revoked: &'a CancellationToken,
 }
 
 pub enum Ending {
@@ -121,7 +127,7 @@ impl Plugin {
     }
 
     pub async fn call(&self, work: Work, call: Call<'_>) -> Result<Ending, Fault> {
-        let Call { tenant, services, chain, is_nested, answer } = call;
+        let Call { tenant, services, chain, is_nested, answer, revoked } = call;
         let (pool, owner) = (&self.sandbox.pool, Owner { plugin: self.id, tenant: tenant.id });
         let _admitted = if is_nested { None } else { Some(tenant.admit(self.id).await) };
         let start = match pool.take(owner) {
@@ -131,6 +137,9 @@ impl Plugin {
                 pool.slot(!is_nested).await?,
             )),
         };
+        if revoked.is_cancelled() && self.shared.permissions.grants != Grants::default() {
+            return Err(Fault::Revoked);
+        }
         let tools = &self.code.description().tools;
         let position = if let Work::Tool(position, _) = work { position } else { tools.len() };
         let read_only = tools.get(position).is_none_or(|tool| tool.hints.read_only == Some(true));

@@ -12,15 +12,16 @@ use data_encoding::BASE64;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use pegboard_sandbox::{
-    self as sandbox, Content, Ending, Grants, Media, Needs, Origin, Permissions, Plugin, Settings,
-    Work,
+    self as sandbox, Content, Ending, Media, Needs, Origin, Permissions, Plugin, Work,
 };
-use rmcp::model::{ContentBlock, JsonObject, Tool, ToolAnnotations};
+use rmcp::model::{ContentBlock, ErrorData, JsonObject, Tool, ToolAnnotations};
+use tokio_util::sync::CancellationToken;
 
 use self::errand::Errand;
 use self::services::Services;
 use super::Source;
 use crate::config::EntryKey;
+use crate::config::terms::Terms;
 use crate::gateway::{Call, Catalog, Chain};
 use crate::host::Host;
 use crate::tool::{
@@ -31,20 +32,12 @@ const MAX_TOOL_NAME: usize = 128;
 /// Each plugin on a chain holds an instance while it waits.
 const MAX_CHAIN: usize = 8;
 
-/// What the operator has decided for a plugin.
-#[derive(Clone, PartialEq)]
-pub struct Terms {
-    pub settings: Settings,
-    pub grants: Grants,
-    /// The secret values in either.
-    pub secrets: Vec<String>,
-}
-
 pub struct PluginSource {
     host: Weak<Host>,
     key: EntryKey,
     plugin: Plugin,
     permissions: Arc<Permissions>,
+    revoked: CancellationToken,
     tools: Vec<ToolSpec>,
     /// For each of `tools`, its position in the plugin's description.
     positions: Vec<usize>,
@@ -58,6 +51,7 @@ impl PluginSource {
         key: EntryKey,
         origin: Origin,
         terms: Terms,
+        revoked: CancellationToken,
     ) -> Result<Self> {
         let (Terms { mut settings, grants, secrets }, code) =
             (terms, host.sandbox.load(&origin).await?);
@@ -71,7 +65,7 @@ impl PluginSource {
                 .into();
         }
         let permissions = Arc::new(Permissions::new(needs, grants));
-        remedies::check_supplied(&key, &permissions)?;
+        remedies::check_supplied(&key, &permissions, &secrets)?;
         let catalog = code
             .catalog()
             .map(serde_json::from_str)
@@ -112,6 +106,7 @@ impl PluginSource {
             key,
             plugin,
             permissions,
+            revoked,
             tools,
             positions,
             catalog,
@@ -119,24 +114,22 @@ impl PluginSource {
         })
     }
 
-    /// A failure's message ends with the remedy, if the operator has one.
-    async fn run(&self, call: Call, work: Work) -> Ending {
+    /// An error is the host's word, and `Failed` the plugin's. Either ends with the remedy, if the operator has one.
+    async fn run(&self, call: Call, work: Work) -> Result<Ending, String> {
         let (Call { caller, chain, progress, answer }, key) = (call, &self.key);
         let Some(host) = self.host.upgrade() else {
-            return Ending::Failed("the host is stopping".to_owned());
+            return Err("the host is stopping".to_owned());
         };
         let is_nested = chain.is_some();
         let mut chain =
             chain.unwrap_or_else(|| Chain { id: host.sandbox.new_chain(), keys: Vec::new() });
         if chain.keys.contains(key) {
-            return Ending::Failed(format!(
+            return Err(format!(
                 "plugin `{key}` is already on this chain of calls, and cannot be called again from it"
             ));
         }
         if chain.keys.len() >= MAX_CHAIN {
-            return Ending::Failed(format!(
-                "a chain of calls passes through at most {MAX_CHAIN} plugins"
-            ));
+            return Err(format!("a chain of calls passes through at most {MAX_CHAIN} plugins"));
         }
         chain.keys.push(key.clone());
         let errand = Arc::new(Errand { host, caller, chain, progress, denial: Default::default() });
@@ -145,21 +138,19 @@ impl PluginSource {
             services: errand.clone(),
             chain: errand.chain.id,
             is_nested,
+            revoked: &self.revoked,
             answer,
         };
-        let message = match self.plugin.call(work, call).await {
-            Ok(Ending::Failed(message)) => message,
-            Ok(ending) => return ending,
-            Err(fault) => remedies::for_fault(key, &fault),
-        };
-        let denial = errand.denial.lock().take();
-        Ending::Failed(match denial {
-            Some(denial) => format!(
-                "{message}\n{}",
-                remedies::for_denial(&errand.host.home, key, &self.permissions.grants, denial)
-            ),
-            None => message,
-        })
+        let mut ending =
+            self.plugin.call(work, call).await.map_err(|fault| remedies::for_fault(key, &fault));
+        if let Ok(Ending::Failed(message)) | Err(message) = &mut ending
+            && let Some(denial) = errand.denial.lock().take()
+        {
+            message.push('\n');
+            *message +=
+                &remedies::for_denial(&errand.host.home, key, &self.permissions.grants, denial);
+        }
+        ending
     }
 
     fn outcome_of(&self, ending: Ending, arguments: Arguments) -> serde_json::Result<Outcome> {
@@ -206,7 +197,7 @@ impl Source for PluginSource {
         let ending = self.run(call, Work::Tool(self.positions[tool], arguments.collect()));
         ending
             .map(|ending| {
-                self.outcome_of(ending, kept)
+                self.outcome_of(ending.unwrap_or_else(Ending::Failed), kept)
                     .unwrap_or_else(|error| Outcome::error(self.invalid(error)))
             })
             .boxed()
@@ -221,13 +212,22 @@ impl Source for PluginSource {
         call: Call,
         method: &'static str,
         params: String,
-    ) -> BoxFuture<'_, Result<JsonObject, String>> {
-        let result = self.run(call, Work::Catalog(method, params)).map(|ending| match ending {
+    ) -> BoxFuture<'_, Result<JsonObject, ErrorData>> {
+        let internal = |why| ErrorData::internal_error(why, None);
+        let result = self.run(call, Work::Catalog(method, params)).map(move |ending| match ending
+            .map_err(internal)?
+        {
             Ending::Returned(ref content) if let [Content::Json(json)] = &**content => {
-                serde_json::from_str(json).map_err(|error| self.invalid(error))
+                serde_json::from_str(json).map_err(|error| internal(self.invalid(error)))
             }
-            Ending::Failed(message) => Err(message),
-            _ => Err(format!("plugin `{}` asked a question, which only a tool may", self.key)),
+            Ending::Failed(why) if method == "resources/read" => {
+                Err(ErrorData::resource_not_found(why, None))
+            }
+            Ending::Failed(why) => Err(ErrorData::invalid_params(why, None)),
+            _ => Err(internal(format!(
+                "plugin `{}` asked a question, which only a tool may",
+                self.key
+            ))),
         });
         result.boxed()
     }

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use pegboard_sandbox::{Capability, Denial, Fault, Folder, Grants, Permissions};
+use pegboard_sandbox::{Capability, CredentialNeed, Denial, Fault, Folder, Grants, Permissions};
 
-use crate::config::{EntryKey, grants};
+use crate::config::{EntryKey, terms};
 use crate::home::Home;
 
 pub fn for_fault(key: &EntryKey, fault: &Fault) -> String {
@@ -40,7 +40,7 @@ pub fn for_denial(home: &Home, key: &EntryKey, grants: &Grants, denial: Denial) 
         Capability::Read | Capability::Write => {
             let nearest =
                 Path::new(target).ancestors().find(|it| it.is_dir()).unwrap_or("/".as_ref());
-            match grants::folder(home, nearest) {
+            match terms::folder(home, nearest) {
                 Ok(_) => nearest.display().to_string(),
                 Err(why) => return format!("{why:#}"),
             }
@@ -53,18 +53,22 @@ pub fn for_denial(home: &Home, key: &EntryKey, grants: &Grants, denial: Denial) 
 }
 
 /// Fails for a setting or credential that the plugin cannot work without.
-pub fn check_supplied(key: &EntryKey, permissions: &Permissions) -> Result<()> {
+pub fn check_supplied(key: &EntryKey, permissions: &Permissions, secrets: &[String]) -> Result<()> {
     if let Some(setting) = permissions.needs.missing_settings.first() {
         bail!(
             "the setting `{setting}` must name a host or URL; set config.{setting} under [plugins.{key}]"
         );
     }
     if let Some(need) = permissions.missing_credentials().next() {
+        let (CredentialNeed { header, help, .. }, host) = (need, need.host.to_string());
+        // The host may come from a setting that is a secret.
+        let is_secret = secrets
+            .iter()
+            .map(|it| it.to_lowercase())
+            .any(|it| it.contains(&host) || (!it.is_empty() && host.contains(&it)));
+        let host = if is_secret { "HOST" } else { &host };
         bail!(
-            "it needs the credential {need} ({}); add credentials.\"{}\".{} = \"${{NAME}}\" under [plugins.{key}], and run `pegboard secret set NAME`",
-            need.help,
-            need.host,
-            need.header
+            "it needs the credential {header} for {host} ({help}); add credentials.\"{host}\".{header} = \"${{NAME}}\" under [plugins.{key}], and run `pegboard secret set NAME`"
         );
     }
     Ok(())

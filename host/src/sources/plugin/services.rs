@@ -31,8 +31,10 @@ impl Services {
     pub fn new(key: EntryKey, name: &str, operations: Arc<Operations>, secrets: &[String]) -> Self {
         let lines =
             secrets.iter().flat_map(|secret| secret.lines()).filter(|it| !it.trim().is_empty());
-        let secrets =
+        let mut secrets: Vec<_> =
             lines.flat_map(|line| [line.to_owned(), line.escape_debug().to_string()]).collect();
+        // One secret may hold another.
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         Self {
             owner: format!("{key}/{name}").into(),
             key,

@@ -12,6 +12,7 @@ use rmcp::model::{ErrorCode, ErrorData};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
+use super::outgoing::notification;
 use super::{Id, Outbox, Session};
 use crate::tool::{Arguments, Question};
 
@@ -65,9 +66,29 @@ impl Questions {
         let mut request = request_for(question);
         (request["jsonrpc"], request["id"]) = ("2.0".into(), id.into());
         outbox.send(request.to_string().into()).await.map_err(|_| CANNOT_ASK)?;
+        let _asked = Asked { questions: self, outbox, id };
         match tokio::time::timeout(PATIENCE, answered).await {
             Ok(Ok(result)) if result.is_object() => Ok(content_of(&result)),
             _ => Err("the user's answer did not arrive; call the tool again"),
+        }
+    }
+}
+
+/// On drop, tells the client to close the form unless it has answered.
+struct Asked<'a> {
+    questions: &'a Questions,
+    outbox: &'a Outbox,
+    id: u64,
+}
+
+impl Drop for Asked<'_> {
+    fn drop(&mut self) {
+        if self.questions.0.lock().waiting.remove(&self.id.to_string()).is_some() {
+            let _ = self.outbox.try_send(notification(
+                "cancelled",
+                json!({"requestId": self.id}),
+                None,
+            ));
         }
     }
 }

@@ -4,6 +4,7 @@
 
 use std::error::Error as _;
 use std::io;
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::task::{Context, Poll};
 
@@ -23,6 +24,8 @@ use crate::{CallServices, Denial, Permissions};
 
 /// For each instance, counted until the response's body is dropped.
 const MAX_REQUESTS: usize = 16;
+/// For each plugin.
+const MAX_LOOKUPS: usize = 8;
 const BODY_CHUNK: usize = 64 << 10;
 
 /// The system's root certificates. Reading them takes a while, so plain HTTP does not.
@@ -52,7 +55,7 @@ pub struct Network {
 impl Network {
     pub fn new(permissions: Arc<Permissions>) -> Self {
         Self {
-            connector: Connector(permissions),
+            connector: Connector { permissions, lookups: Arc::new(Semaphore::new(MAX_LOOKUPS)) },
             plain: OnceLock::new(),
             secure: tokio::sync::OnceCell::new(),
         }
@@ -73,7 +76,8 @@ impl Network {
         if matches!(*request.method(), Method::CONNECT | Method::TRACE) {
             return Err(Error::HttpRequestMethodInvalid);
         }
-        let (permissions, is_secure) = (&self.connector.0, uri.scheme() == Some(&Scheme::HTTPS));
+        let (permissions, is_secure) =
+            (&self.connector.permissions, uri.scheme() == Some(&Scheme::HTTPS));
         permissions.check_host(name, port).map_err(|denial| deny(&denial))?;
         for (header, value) in permissions.credentials_for(name, port, is_secure) {
             request.headers_mut().insert(header, value);
@@ -123,7 +127,24 @@ fn destination(uri: &Uri) -> Option<(&str, u16)> {
 }
 
 #[derive(Clone)]
-struct Connector(Arc<Permissions>);
+struct Connector {
+    permissions: Arc<Permissions>,
+    lookups: Arc<Semaphore>,
+}
+
+impl Connector {
+    /// A lookup cannot be cancelled, so it takes a thread of its own and none that the host needs.
+    async fn resolve(&self, name: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
+        let turn = self.lookups.clone().acquire_owned().await;
+        let (name, (found, addresses)) =
+            (name.trim_matches(['[', ']']).to_owned(), tokio::sync::oneshot::channel());
+        std::thread::Builder::new().name("lookup".into()).spawn(move || {
+            let _ = found.send((name, port).to_socket_addrs().map(Vec::from_iter));
+            drop(turn);
+        })?;
+        addresses.await.map_err(io::Error::other)?
+    }
+}
 
 impl tower_service::Service<Uri> for Connector {
     type Response = TokioIo<TcpStream>;
@@ -135,12 +156,11 @@ impl tower_service::Service<Uri> for Connector {
     }
 
     fn call(&mut self, uri: Uri) -> Self::Future {
-        let permissions = self.0.clone();
+        let (connector, permissions) = (self.clone(), self.permissions.clone());
         async move {
             let (name, port) =
                 destination(&uri).ok_or(io::Error::from(io::ErrorKind::InvalidInput))?;
-            let mut addresses: Vec<_> =
-                tokio::net::lookup_host((name.trim_matches(['[', ']']), port)).await?.collect();
+            let mut addresses = connector.resolve(name, port).await?;
             // A route to IPv6 that leads nowhere is common, and would cost a whole time-out.
             addresses.sort_by_key(|address| address.is_ipv6());
             let first = addresses.first().map(|address| permissions.check_address(*address));

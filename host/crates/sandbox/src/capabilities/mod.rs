@@ -2,6 +2,7 @@
 
 pub mod cache;
 mod context;
+pub mod files;
 pub mod http;
 pub mod locks;
 pub mod storage;
