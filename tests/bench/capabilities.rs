@@ -1,23 +1,32 @@
-//! Storage, nested calls, HTTP and tables, each beside the work that it builds on.
+//! Storage, nested calls, HTTP, files and tables, each beside the work that it builds on.
 
 use std::fs;
+use std::process::Command;
 use std::time::Instant;
 
 use serde_json::json;
 
 use crate::driver::Work;
-use crate::hosts::{Guests, Pegboard};
+use crate::hosts::{Guests, Pegboard, folder};
 use crate::plugins::SHORT;
+use crate::prose::Prose;
 use crate::report::Target::{self, ShareAtMost};
 use crate::report::{Report, Unit, median};
 use crate::site::Site;
 
 pub fn run(guests: &Guests, report: &mut Report) {
     let (board, site) = (Pegboard::with(&guests.component, 1), Site::start(None));
+    let (notes, mut prose) = (folder(), Prose::new(4));
+    for number in 0..1000 {
+        let text: String = (0..40).map(|_| prose.task().1 + "\n").collect();
+        fs::write(notes.path().join(format!("{number}.txt")), text).unwrap();
+    }
     let config = board.0.path().join("pegboard.toml");
     let entries = format!(
-        "[plugins.u]\nsource = {:?}\nallow.tools = ['p0__echo']\n[plugins.fetch]\nallow.hosts = ['127.0.0.1:{}']\n[plugins.tables]\n",
-        guests.unruly, site.port
+        "[plugins.u]\nsource = {:?}\nallow.tools = ['p0__echo']\n[plugins.fetch]\nallow.hosts = ['127.0.0.1:{}']\n[plugins.tables]\n[plugins.files]\nallow.read = [{:?}]\n",
+        guests.unruly,
+        site.port,
+        notes.path()
     );
     fs::write(&config, fs::read_to_string(&config).unwrap() + &entries).unwrap();
     board.settle();
@@ -44,7 +53,9 @@ pub fn run(guests: &Guests, report: &mut Report) {
     let add = succeeding("tasks__add_task", json!({"title": SHORT}));
     let relay =
         Work::call("u__relay", json!({"tool": "p0__echo", "arguments": {"text": SHORT}}), SHORT);
+    let read = succeeding("files__read", json!({"path": notes.path().join("0.txt")}));
     let rows = [
+        ("`files__read` of 40 lines", read, "`echo`", &echo, Target::None, 500),
         (
             "Write a stored value",
             succeeding("u__increment", json!({})),
@@ -88,6 +99,24 @@ pub fn run(guests: &Guests, report: &mut Report) {
             (peer, || other.latency(base, calls)),
         );
     }
+
+    let search = Work::call(
+        "files__search",
+        json!({"path": notes.path(), "pattern": "[0-9]{4}"}),
+        r#""matches":[]"#,
+    );
+    let grep = || {
+        let began = Instant::now();
+        Command::new("grep").args(["-rE", "[0-9]{4}"]).arg(notes.path()).output().unwrap();
+        began.elapsed().as_secs_f64()
+    };
+    report.compare(
+        "`files__search` of 1,000 such files",
+        Unit::Seconds,
+        Target::None,
+        || ours.time(&search),
+        ("`grep -r`", grep),
+    );
 
     let (url, agent) = (site.url("/text"), ureq::agent());
     let get = Work::call("fetch__get", json!({"url": url}), "GET /text");

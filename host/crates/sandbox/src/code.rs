@@ -13,7 +13,7 @@ use tokio::sync::OnceCell;
 use crate::contract::{self, PluginPre};
 use crate::instance::{Instance, State};
 use crate::plugin::Shared;
-use crate::scheduler::Pace;
+use crate::scheduler::{COMMON_LANE, Pace};
 use crate::{Description, LoadError, MAX_COMPONENT, Permissions, Sandbox, Settings, cache};
 
 const DESCRIBE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -153,7 +153,7 @@ impl Sandbox {
                     .describe()
                     .await
             };
-            self.scheduler.run(DESCRIBE_TIMEOUT, &pace, describe, || ()).await
+            self.scheduler.run(DESCRIBE_TIMEOUT, COMMON_LANE, &pace, describe, || ()).await
         };
         described.await.map_err(|fault| LoadError::Describing(Box::new(fault)))
     }

@@ -167,6 +167,8 @@ impl State {
         // The defaults give no sockets, name lookups, arguments or environment.
         let mut wasi = WasiCtx::builder();
         wasi.stdout(stdout.clone()).stderr(stderr.clone()).max_random_size(MAX_RANDOM_BYTES);
+        // Handing each operation to another thread would cost more than the operation.
+        wasi.allow_blocking_current_thread(true);
         for (folder, writable) in &shared.permissions.folders {
             let is_unmoved = folder.real.canonicalize().is_ok_and(|real| real == folder.real);
             wasmtime::ensure!(

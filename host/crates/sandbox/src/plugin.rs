@@ -12,7 +12,7 @@ use crate::capabilities::locks::{Lock, Locks};
 use crate::instance::{Active, Instance};
 use crate::limiter::Allowance;
 use crate::pool::Owner;
-use crate::scheduler::Pace;
+use crate::scheduler::{COMMON_LANE, Pace};
 use crate::{
     Answer, Argument, CallServices, Code, Content, Fault, Grants, Origin, Permissions,
     PluginServices, Sandbox, Tenant,
@@ -144,8 +144,14 @@ impl Plugin {
         let position = if let Work::Tool(position, _) = work { position } else { tools.len() };
         let read_only = tools.get(position).is_none_or(|tool| tool.hints.read_only == Some(true));
         let pace = Arc::new(Pace::default());
-        // File operations block threads, and the workers have the most to spare.
-        if self.slow[position].load(Relaxed) || !self.shared.permissions.folders.is_empty() {
+        // File operations block their thread, so a slow disk must hold up only its own plugin.
+        let lane = match &self.shared.storage {
+            Some((services, _)) if !self.shared.permissions.folders.is_empty() => {
+                services.storage_name()
+            }
+            _ => COMMON_LANE,
+        };
+        if self.slow[position].load(Relaxed) || lane != COMMON_LANE {
             pace.require_worker();
         }
 
@@ -178,7 +184,9 @@ impl Plugin {
         let ran = self
             .sandbox
             .scheduler
-            .run(self.shared.settings.timeout, &pace, guest, || slow.store(pace.is_slow(), Relaxed))
+            .run(self.shared.settings.timeout, lane, &pace, guest, || {
+                slow.store(pace.is_slow(), Relaxed)
+            })
             .await;
         slow.store(pace.is_slow(), Relaxed);
         let (returned, Active { question, transaction, failure, .. }, instance) = ran?;

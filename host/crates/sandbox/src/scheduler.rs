@@ -4,20 +4,24 @@
 //! caller's thread. Once it has computed for longer than [`QUICK`] it moves to a worker, and stays
 //! there. A clock interrupts guests, and stops when none runs.
 
+use std::collections::HashMap;
 use std::future::poll_fn;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
-use std::sync::{Arc, OnceLock};
 use std::task::Poll;
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use tokio::runtime::{Builder, Runtime};
+use parking_lot::Mutex;
+use tokio::runtime::{Builder, Handle, Runtime};
 use tokio_util::task::AbortOnDropHandle;
 use wasmtime::Engine;
 
 use crate::Fault;
 
+/// The workers of every guest that cannot block a thread.
+pub const COMMON_LANE: &str = "";
 const QUICK: Duration = Duration::from_millis(1);
 const TICK: Duration = Duration::from_millis(1);
 /// The first tick may come at once, so two guarantee one whole.
@@ -27,18 +31,20 @@ const COASTING_TICKS: u32 = 50;
 
 pub struct Scheduler {
     clock: Clock,
-    workers: OnceLock<std::io::Result<Runtime>>,
+    /// By lane, each started when first needed.
+    workers: Mutex<HashMap<String, Runtime>>,
 }
 
 impl Scheduler {
     pub fn start(engine: &Engine) -> std::io::Result<Self> {
-        Ok(Self { clock: Clock::start(engine)?, workers: OnceLock::new() })
+        Ok(Self { clock: Clock::start(engine)?, workers: Mutex::default() })
     }
 
     /// Calls `on_move` if the guest goes to a worker. Dropping the future stops it within a tick.
     pub async fn run<T: Send + 'static>(
         &self,
         timeout: Duration,
+        lane: &str,
         pace: &Arc<Pace>,
         guest: impl Future<Output = Result<T, Fault>> + Send + 'static,
         on_move: impl FnOnce(),
@@ -61,11 +67,8 @@ impl Scheduler {
                 return outcome;
             }
             on_move();
-            let workers = self.workers.get_or_init(|| {
-                Builder::new_multi_thread().thread_name("guest").enable_all().build()
-            });
-            let workers = workers
-                .as_ref()
+            let workers = self
+                .workers_of(lane)
                 .map_err(|error| Fault::Crash(format!("no thread to run on: {error}")))?;
             let (clock, pace) = (self.clock.clone(), pace.clone());
             let task =
@@ -73,6 +76,17 @@ impl Scheduler {
             AbortOnDropHandle::new(task).await.map_err(|panic| Fault::Crash(panic.to_string()))?
         };
         tokio::time::timeout(timeout, run).await.map_err(|_| Fault::Timeout(timeout))?
+    }
+
+    fn workers_of(&self, lane: &str) -> std::io::Result<Handle> {
+        let mut workers = self.workers.lock();
+        if !workers.contains_key(lane) {
+            workers.insert(
+                lane.to_owned(),
+                Builder::new_multi_thread().thread_name("guest").enable_all().build()?,
+            );
+        }
+        Ok(workers[lane].handle().clone())
     }
 }
 
@@ -99,9 +113,7 @@ impl Pace {
 
 impl Drop for Scheduler {
     fn drop(&mut self) {
-        if let Some(Ok(workers)) = self.workers.take() {
-            workers.shutdown_background();
-        }
+        self.workers.get_mut().drain().for_each(|(_, workers)| workers.shutdown_background());
     }
 }
 
