@@ -132,6 +132,10 @@ fn a_missing_setting_or_credential_fails_the_plugin_by_name() {
         mistyped.contains("`retries` must be an integer") && !mistyped.contains("often"),
         "{mistyped}"
     );
+    assert_mentions(
+        &failure(&format!("{url}config.retries = -1")),
+        &["retries` must be at least 0"],
+    );
     board.pipe(&["secret", "set", "URL"], "https://Hidden.example/a");
     assert_mentions(&failure("config.url = '${URL}'"), &["Authorization for HOST"]);
     let error = failure(&url);

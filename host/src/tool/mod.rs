@@ -4,6 +4,7 @@ mod arguments;
 mod nesting;
 mod outcome;
 mod schema;
+mod settings;
 mod shape;
 #[cfg(test)]
 mod tests;
@@ -16,6 +17,7 @@ pub use outcome::{Outcome, Part, Question};
 use rmcp::model::{JsonObject, Tool};
 pub use schema::ALSO_INTEGER;
 use serde_json::Value;
+pub use settings::conform_settings;
 use shape::Shape;
 
 /// A tool as it is listed, with its schemas compiled for checking calls.
@@ -66,13 +68,6 @@ impl ToolSpec {
             }
         }
     }
-}
-
-/// Checks a plugin's settings as a tool's arguments are checked. No error quotes a value.
-pub fn conform_settings(schema: Value, settings: &str) -> Result<String, String> {
-    let shape = Shape::of_object(&schema::inline(schema_object(schema)?)?);
-    let settings = serde_json::from_str(settings).map_err(|error| error.to_string())?;
-    shape.conform_arguments(settings).map(Arguments::into_json)
 }
 
 pub fn schema_object(schema: Value) -> Result<JsonObject, String> {
