@@ -1,18 +1,28 @@
 //! Plugins' resources, templates and prompts. Merged, a URI is `KEY+URI` and a prompt `KEY__NAME`.
 
 use rmcp::model::{ErrorData, Prompt, Resource, ResourceTemplate};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
-use super::{Call, Gateway, START_WAIT, Scope, ToolMap};
+use super::{Call, Gateway, START_WAIT, Scope, ToolMap, names};
 
 /// Typed, because clients reject a whole list for one malformed entry.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Catalog {
     resources: Vec<Resource>,
     resource_templates: Vec<ResourceTemplate>,
     prompts: Vec<Prompt>,
+}
+
+impl Catalog {
+    fn items(&self, section: Section) -> Vec<Value> {
+        match section {
+            Section::Resources => self.resources.iter().map(|it| json!(it)).collect(),
+            Section::Templates => self.resource_templates.iter().map(|it| json!(it)).collect(),
+            Section::Prompts => self.prompts.iter().map(|it| json!(it)).collect(),
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -23,7 +33,7 @@ pub enum Section {
 }
 
 impl Section {
-    /// In a catalog and in a list's result.
+    /// In a list's result.
     pub fn field(self) -> &'static str {
         match self {
             Self::Resources => "resources",
@@ -37,7 +47,7 @@ impl Section {
         match self {
             Self::Resources => ("uri", "+"),
             Self::Templates => ("uriTemplate", "+"),
-            Self::Prompts => ("name", "__"),
+            Self::Prompts => ("name", names::SEPARATOR),
         }
     }
 
@@ -52,15 +62,11 @@ impl Section {
 impl ToolMap {
     pub fn offered(&self, scope: Scope, section: Section) -> Vec<Value> {
         let mut offered = Vec::new();
-        for entry in self.entries().iter().filter(|it| scope.is_none_or(|key| *key == it.key)) {
+        for entry in self.entries().iter().filter(|it| it.is_in(scope)) {
             let Some(catalog) = entry.source().and_then(|source| source.catalog()) else {
                 continue;
             };
-            for mut item in serde_json::json!(catalog)[section.field()]
-                .as_array_mut()
-                .into_iter()
-                .flat_map(std::mem::take)
-            {
+            for mut item in catalog.items(section) {
                 if scope.is_none() {
                     section.qualify(entry.key.as_str(), &mut item);
                 }
@@ -73,9 +79,7 @@ impl ToolMap {
 
 impl Gateway {
     pub async fn offered(&self, scope: Scope<'_>, section: Section) -> Vec<Value> {
-        self.settled(START_WAIT, |entry| scope.is_none_or(|key| *key == entry.key))
-            .await
-            .offered(scope, section)
+        self.settled(START_WAIT, |entry| entry.is_in(scope)).await.offered(scope, section)
     }
 
     /// Passes `resources/read`, `prompts/get` or `completion/complete` to the plugin that it names.

@@ -76,9 +76,7 @@ impl Gateway {
 
     /// The tools as a JSON array.
     pub async fn listing(&self, scope: Scope<'_>) -> Bytes {
-        self.settled(START_WAIT, |entry| scope.is_none_or(|key| *key == entry.key))
-            .await
-            .listing(scope)
+        self.settled(START_WAIT, |entry| entry.is_in(scope)).await.listing(scope)
     }
 
     pub fn instructions(&self, caller: &Caller, scope: Scope) -> Option<String> {

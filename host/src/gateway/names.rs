@@ -2,7 +2,7 @@
 
 use crate::config::EntryKey;
 
-const SEPARATOR: &str = "__";
+pub const SEPARATOR: &str = "__";
 /// Clients allow 64 characters, and put `mcp__pegboard__` in front.
 const MAX_LENGTH: usize = 49;
 const HASH_LENGTH: usize = 12;

@@ -37,6 +37,10 @@ pub enum State {
 }
 
 impl Entry {
+    pub fn is_in(&self, scope: Scope) -> bool {
+        scope.is_none_or(|key| *key == self.key)
+    }
+
     pub fn source(&self) -> Option<&Arc<dyn Source>> {
         if let State::Ready(source) = &self.state { Some(source) } else { None }
     }

@@ -10,8 +10,7 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use pegboard_sandbox::{LoadError, Origin};
 use tokio::time::Instant;
-use tokio_util::sync::CancellationToken;
-use tokio_util::sync::DropGuard;
+use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Host;

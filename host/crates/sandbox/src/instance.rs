@@ -52,7 +52,7 @@ pub struct Active {
     pub answer: Option<Answer>,
     pub question: Option<Question>,
     pub transaction: Option<Transaction>,
-    /// Set when storage has refused something.
+    /// Set when the host has refused a use of storage or a question.
     pub failure: Option<String>,
 }
 

@@ -114,7 +114,8 @@ impl PluginSource {
         })
     }
 
-    /// An error is the host's word, and `Failed` the plugin's. Either ends with the remedy, if the operator has one.
+    /// An error is the host's word, and `Failed` the plugin's. Either ends with the remedy, if the
+    /// operator has one.
     async fn run(&self, call: Call, work: Work) -> Result<Ending, String> {
         let (Call { caller, chain, progress, answer }, key) = (call, &self.key);
         let Some(host) = self.host.upgrade() else {
