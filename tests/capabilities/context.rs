@@ -4,7 +4,7 @@ use std::io::BufReader;
 
 use serde_json::{Value, json};
 
-use super::{UNRULY, after_pasting_the_remedy, start, unruly};
+use super::{UNRULY, after_pasting_the_remedy, assert_unharmed, start, unruly};
 use crate::support::{Pegboard, assert_mentions, entry, next_event, stateless_meta, text_of};
 
 const ANY_TOOL: &str = "allow.tools = ['*']\n";
@@ -46,6 +46,7 @@ fn output_is_logged_without_secrets_and_a_flood_is_cut_short() {
     board.plugin("u");
     let mut client = board.client();
     client.text("u__print", json!({"times": 20_000}));
+    assert_unharmed(&board, 256);
     let log = board.run(&["logs", "u"]);
     assert_mentions(&log, &["stdout: settings", "[secret]", "stderr: line 0", "logs too much"]);
     assert!(

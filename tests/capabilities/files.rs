@@ -4,7 +4,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::{after_pasting_the_remedy, reconfigure, start, unruly};
+use super::{after_pasting_the_remedy, assert_unharmed, reconfigure, start, unruly};
 use crate::support::{Pegboard, assert_mentions};
 
 /// With `open/a.txt`, `shelf/b.txt` and `secret.txt`, and its path.
@@ -52,6 +52,7 @@ fn nothing_leads_out_of_a_granted_folder() {
     assert_eq!(fs::read_to_string(format!("{root}/secret.txt")).unwrap(), "secret.txt");
     assert_eq!(fs::read_to_string(format!("{root}/shelf/b.txt")).unwrap(), "shelf/b.txt");
     assert_mentions(&client.error("u__open_endlessly", at("shelf/b.txt")), &["too many handles"]);
+    assert_unharmed(&board, 256);
 
     assert_eq!(client.text("u__read", at("open/a.txt")), "written");
     reconfigure(&board, "u", &unruly(""));

@@ -10,7 +10,7 @@ mod storage;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{Client, Pegboard, entry, guests};
 
@@ -43,4 +43,15 @@ fn after_pasting_the_remedy(key: &str, config: &str, tool: &str, arguments: Valu
     assert!(line.starts_with("allow."), "{error}");
     reconfigure(&board, key, &format!("{config}\n{line}"));
     client.text(tool, arguments)
+}
+
+/// After a plugin has run into a limit, another caller is served and the host has stayed small.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+fn assert_unharmed(board: &Pegboard, mebibytes: u64) {
+    assert_eq!(board.client().text("text__encode", json!({"text": "a"})), "YQ==");
+    #[cfg(target_os = "linux")]
+    {
+        let peak = crate::support::peak_mebibytes(board.pid());
+        assert!(peak < mebibytes, "the host took {peak} MiB");
+    }
 }

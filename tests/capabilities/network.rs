@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::json;
 
-use super::{after_pasting_the_remedy, reconfigure, start, unruly};
+use super::{after_pasting_the_remedy, assert_unharmed, reconfigure, start, unruly};
 use crate::support::site::Site;
 use crate::support::{Pegboard, assert_mentions, entry, guests, wait_until};
 
@@ -81,6 +81,7 @@ fn a_response_that_never_ends_or_never_comes_is_an_error() {
     let site = Site::start(None);
     let (board, mut client) = start("fetch", &fetch_from(&site));
     assert_mentions(&client.error("fetch__get", json!({"url": site.url("/endless")})), &["32 MiB"]);
+    assert_unharmed(&board, 256);
     reconfigure(&board, "fetch", &(fetch_from(&site) + "timeout = '1s'"));
     assert_mentions(
         &client.error("fetch__get", json!({"url": site.url("/silent")})),

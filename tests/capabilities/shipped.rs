@@ -42,6 +42,17 @@ fn tables_are_typed_atomic_and_shared_within_a_list() {
         page["structuredContent"]["rows"],
         json!([{"id": 2, "name": "pear", "price": 4}, {"id": 3, "name": "plum", "price": 2.5}])
     );
+    let totals = json!([{"op": "count"}, {"op": "sum", "column": "price"}]);
+    let summed = other.result(
+        "tables__query_table",
+        json!({"table": "fruit", "where": {"price": {"gt": 1}}, "aggregate": totals}),
+    );
+    assert_eq!(summed["structuredContent"]["rows"], json!([{"count": 2, "sum_price": 6.5}]));
+    let grouped = other.result(
+        "tables__query_table",
+        json!({"table": "fruit", "where": {"name": "pear"}, "group": ["name"]}),
+    );
+    assert_eq!(grouped["structuredContent"]["rows"], json!([{"name": "pear", "count": 1}]));
     other.text("tables__delete_rows", json!({"table": "fruit", "where": {"price": {"gt": 1}}}));
     let exported = other.result("tables__export_csv", json!({"table": "fruit"}));
     assert_eq!(exported["structuredContent"]["csv"], "\"name\",\"price\"\n\"'=1+1\",0.1\n");

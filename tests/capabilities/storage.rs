@@ -3,7 +3,7 @@ use std::fs;
 
 use serde_json::json;
 
-use super::{UNRULY, reconfigure, start, unruly};
+use super::{UNRULY, assert_unharmed, reconfigure, start, unruly};
 use crate::support::{assert_mentions, entry, text_of, wait_until};
 
 #[test]
@@ -44,8 +44,9 @@ fn a_reader_does_not_wait_for_a_writer_and_cancelling_frees_the_lock() {
 
 #[test]
 fn storage_past_the_quota_is_refused_whole() {
-    let (_board, mut client) = start("u", &unruly("timeout = \"55s\""));
+    let (board, mut client) = start("u", &unruly("timeout = \"55s\""));
     assert_mentions(&client.error("u__hoard", json!({})), &["quota", "256"]);
+    assert_unharmed(&board, 512);
     assert_eq!(client.text("u__keys", json!({"put": [], "delete": [], "prefix": ""})), "");
 }
 
