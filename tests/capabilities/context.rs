@@ -58,6 +58,18 @@ fn output_is_logged_without_secrets_and_a_flood_is_cut_short() {
 }
 
 #[test]
+fn no_part_of_a_secret_is_logged_from_a_line_that_is_too_long() {
+    let padding = "x".repeat(16_000);
+    let board = Pegboard::with(&unruly(&format!("config.long = '{padding}${{LONG}}'")));
+    board.pipe(&["secret", "set", "LONG"], &"hush".repeat(200));
+    board.plugin("u");
+    board.client().text("u__print", json!({"times": 1}));
+    let log = board.run(&["logs", "u"]);
+    assert_mentions(&log, &["16 KiB or more is left out", "line 0"]);
+    assert!(!log.contains("hush"));
+}
+
+#[test]
 fn a_plugin_knows_its_caller_and_reports_progress() {
     let (board, mut client) = start("u", &unruly(""));
     client.queue("Weed", json!({}));

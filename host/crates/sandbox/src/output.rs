@@ -32,7 +32,15 @@ struct Printed {
 impl Printed {
     fn end_line(&mut self) {
         if let Some(log) = self.log.as_ref().filter(|_| !self.line.is_empty()) {
-            log.log(self.name, &String::from_utf8_lossy(&self.line));
+            // Its start could end in part of a secret, which the log would not recognise.
+            if self.line.len() == MAX_LINE {
+                log.log(
+                    self.name,
+                    &format!("(a line of {} KiB or more is left out)", MAX_LINE >> 10),
+                );
+            } else {
+                log.log(self.name, &String::from_utf8_lossy(&self.line));
+            }
         }
         self.line.clear();
     }
