@@ -11,6 +11,7 @@ mod lifecycle;
 mod planning;
 mod plugins;
 mod protocol;
+mod servers;
 mod support;
 mod task_commands;
 mod tasks;

@@ -1,5 +1,6 @@
 mod client;
 pub mod guests;
+pub mod puppet;
 pub mod site;
 mod web;
 
