@@ -3,6 +3,8 @@
 //! Invariant: nothing that a source says about a task is dropped in silence.
 //! It lands in a field of [`Task`], in the task's description, or in
 //! [`Project::notes`]. Cycles and size limits are the caller's to check.
+//!
+//! [`server_lists`] reads the lists of MCP servers that clients keep.
 
 mod backlog_md;
 mod beads;
@@ -16,6 +18,7 @@ mod json;
 mod locate;
 mod notes;
 mod project;
+pub mod server_lists;
 mod task_master;
 #[cfg(test)]
 mod tests;
