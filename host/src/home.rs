@@ -8,6 +8,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
+use crate::config::Name;
+use crate::config::server::ServerId;
+
 const TEMPLATE: &str = include_str!("config/template.toml");
 const SOCKET: &str = "host.sock";
 /// What fits `sun_path` on Linux and macOS.
@@ -84,8 +87,26 @@ impl Home {
         self.data_dir().join("host.log")
     }
 
-    pub fn older_log(&self) -> PathBuf {
-        self.log().with_extension("log.1")
+    pub fn audit(&self) -> PathBuf {
+        self.data_dir().join("audit.jsonl")
+    }
+
+    pub fn issued_keys(&self) -> PathBuf {
+        self.data_dir().join("keys.json")
+    }
+
+    pub fn rules(&self) -> PathBuf {
+        self.data_dir().join("rules.json")
+    }
+
+    pub fn login(&self, server: &ServerId) -> PathBuf {
+        self.data_dir().join("logins").join(server.file_stem() + ".json")
+    }
+
+    /// For a server whose secrets depend on the caller, each key has its own.
+    pub fn remembered_lists(&self, server: &ServerId, caller: Option<&Name>) -> PathBuf {
+        let caller = caller.map(|name| format!("+{name}")).unwrap_or_default();
+        self.data_dir().join("servers").join(format!("{}{caller}.json", server.file_stem()))
     }
 
     pub fn id_ceiling(&self) -> PathBuf {
@@ -154,12 +175,14 @@ pub fn read_text(path: &Path) -> Result<String> {
     }
 }
 
-/// Replaces a file in one step, through any symlink. The result has mode 0600.
+/// Replaces a file durably and in one step, through any symlink. The result has mode 0600.
 pub fn replace_file(path: &Path, text: &str) -> Result<()> {
     let replace = || -> io::Result<()> {
         let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        draft(path.parent().unwrap_or(&path), text)?.persist(&path)?;
-        Ok(())
+        let folder = path.parent().unwrap_or(&path);
+        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        draft(folder, text)?.persist(&path)?;
+        File::open(folder)?.sync_all()
     };
     replace().with_context(|| format!("cannot write {}", path.display()))
 }

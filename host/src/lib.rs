@@ -1,13 +1,17 @@
 //! The host, for the `pegboard` executable alone. `docs/architecture.md` has the map.
 
+pub mod access;
 pub mod config;
 mod gateway;
 pub mod git;
 pub mod home;
 pub mod host;
+pub mod http_client;
 pub mod interchange;
+mod lines;
 mod operations;
 pub mod process;
+pub mod rotating;
 mod sources;
 pub mod terminal;
 mod tool;
@@ -17,6 +21,7 @@ pub use gateway::Kind;
 pub use operations::OPERATOR;
 pub use operations::restore::restore;
 pub use sources::builtin::resources::{ALL_TASKS, list_uri};
+pub use sources::upstream::login;
 pub use tool::Arguments;
 pub use transport::control;
 

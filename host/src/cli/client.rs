@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 
-use pegboard::control::{Answer, Attach, Build, Line, Request};
+use pegboard::control::{Answer, Attach, Build, Line, Order, Request};
 use pegboard::git::Checkout;
 use pegboard::home::Home;
 use pegboard::process;
@@ -59,6 +59,10 @@ pub fn ask(home: &Home, request: &Request, descriptors: &[BorrowedFd]) -> Result
         }
     }
     bail!("the host keeps exiting; see {}", home.log().display())
+}
+
+pub fn order(home: &Home, order: Order) -> Result<Answer> {
+    Ok(ask(home, &Request::Order(order), &[])?.answer)
 }
 
 /// Asks the host if there is one, waiting for one that is starting or stopping.

@@ -1,61 +1,27 @@
-//! The commands that read or edit the operator's files. None of them starts a host.
+//! The commands that edit the operator's files. None of them starts a host.
 
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use pegboard_sandbox::Origin;
+use pegboard::Kind;
+use pegboard::config::edit::Editor;
+use pegboard::config::{EntryKey, ListEntry, secrets};
+use pegboard::control::Request;
+use pegboard::git::Checkout;
+use pegboard::home::Home;
 use pegboard_store::ListId;
 
 use super::client::{self, Found};
 use super::output::{remark, say};
 use super::status;
-use pegboard::config::edit::Editor;
-use pegboard::config::secrets::{self, Secrets};
-use pegboard::config::terms::Terms;
-use pegboard::config::{Config, EntryKey, ListEntry, PluginEntry};
-use pegboard::control::Request;
-use pegboard::git::Checkout;
-use pegboard::home::Home;
-
-pub fn check(home: &Home) -> Result<()> {
-    let config = Config::read(home)?;
-    let mut secrets = Secrets::read(home);
-    for (key, entry) in config.plugins.iter().filter(|(_, entry)| entry.enabled) {
-        if let Err(problem) = check_plugin(home, &config, key, entry, &mut secrets) {
-            say(format!("warning: plugin `{key}`: {problem:#}"))?;
-        }
-    }
-    for (id, dir) in
-        config.lists.iter().filter_map(|(id, list)| Some((id, home.resolve(list.dir.as_ref()?))))
-    {
-        if !dir.is_dir() {
-            say(format!("warning: list `{id}`: {} is not a folder; correct `dir`", dir.display()))?;
-        }
-    }
-    say(format!("{} is valid", home.config().display()))
-}
-
-fn check_plugin(
-    home: &Home,
-    config: &Config,
-    key: &EntryKey,
-    entry: &PluginEntry,
-    secrets: &mut Secrets,
-) -> Result<()> {
-    ensure!(!key.is_reserved(), "it is shadowed by the built-in server; choose another key");
-    if let Origin::File(path) = pegboard::host::locate(home, key, entry)? {
-        ensure!(path.is_file(), "{} is missing; correct `source`", path.display());
-    }
-    Terms::of(home, config, entry, secrets).map(drop)
-}
 
 pub fn switch_plugin(home: &Home, key: &EntryKey, enabled: bool) -> Result<()> {
     ensure!(
         !key.is_reserved(),
         "`tasks` is the built-in server, which is always on; a plugin needs another key"
     );
-    let editor = Editor::open(home)?;
+    let mut editor = Editor::open(home)?;
     if !editor.config.plugins.contains_key(key) {
         bail!(
             "there is no plugin `{key}`; add [plugins.{key}] with its `source` to {}",
@@ -63,9 +29,12 @@ pub fn switch_plugin(home: &Home, key: &EntryKey, enabled: bool) -> Result<()> {
         );
     }
     editor.set("plugins", key.as_str(), "enabled", enabled)?;
+    editor.save()?;
     if let Found::Host(connection) = client::find(home, &Request::Status, &[])? {
-        let source =
-            status::of(*connection)?.sources.into_iter().find(|source| source.key == key.as_str());
+        let source = status::of(*connection)?
+            .sources
+            .into_iter()
+            .find(|source| source.key == key.as_str() && source.kind == Kind::Plugin);
         source.and_then(|source| source.error).inspect(|error| remark(format!("warning: {error}")));
     }
     say(format!("plugin `{key}` is {}", if enabled { "enabled" } else { "disabled" }))
@@ -77,7 +46,7 @@ pub fn init(home: &Home, id: Option<ListId>) -> Result<()> {
     let dir = root
         .to_str()
         .context("the folder's path is not UTF-8, which pegboard.toml cannot hold; rename it")?;
-    let editor = Editor::open(home)?;
+    let mut editor = Editor::open(home)?;
     let lists = &editor.config.lists;
     let is_here = |list: &ListEntry| {
         list.dir
@@ -95,6 +64,7 @@ pub fn init(home: &Home, id: Option<ListId>) -> Result<()> {
     };
     let id = id.context("that list is in use elsewhere; choose another id")?;
     editor.set("lists", id.as_str(), "dir", dir)?;
+    editor.save()?;
     client::find(home, &Request::Refresh, &[])?;
     say(format!("agents working in {dir} now use the list `{id}`"))
 }

@@ -1,18 +1,26 @@
 //! The command line. Every command but `serve` is a client of the host.
 
+mod approvals;
+mod audit;
 mod calls;
+mod check;
 mod client;
 mod configure;
 mod connect;
+mod keys;
 mod logs;
 mod mcp;
 mod output;
+mod remote;
 mod serve;
+mod server_import;
+mod servers;
 mod status;
 mod stdio;
 mod task;
 mod transfer;
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -21,7 +29,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use pegboard_store::ListId;
 
-use pegboard::config::{EntryKey, Listen};
+use pegboard::config::{EntryKey, Listen, Name};
 use pegboard::home::Home;
 use pegboard::terminal::inert;
 
@@ -41,7 +49,7 @@ struct Cli {
 enum Command {
     /// Run the host in the foreground
     Serve {
-        /// The loopback address for HTTP, instead of `listen` in pegboard.toml
+        /// The address for HTTP, instead of `listen` in pegboard.toml
         #[arg(long, value_name = "ADDR")]
         listen: Option<Listen>,
         #[arg(long, hide = true)]
@@ -56,10 +64,12 @@ enum Command {
     },
     /// Stop the host, giving calls in flight 10 seconds
     Stop,
-    /// Print the host's log, or one plugin's part of it
+    /// Print the host's log, or one plugin's or server's part of it
     Logs { key: Option<EntryKey> },
     /// List the tools
     Tools {
+        #[arg(long, value_name = "P", default_value_t)]
+        profile: Name,
         #[arg(long)]
         json: bool,
     },
@@ -70,6 +80,8 @@ enum Command {
         /// A JSON object, or - to read one from stdin
         #[arg(default_value = "{}", value_name = "JSON")]
         arguments: String,
+        #[arg(long, value_name = "P", default_value_t)]
+        profile: Name,
     },
     /// Add, list, show and change tasks
     Task(task::Options),
@@ -99,7 +111,40 @@ enum Command {
         id: Option<ListId>,
     },
     /// Print how to add pegboard to an MCP client
-    Connect { client: connect::Client },
+    Connect(connect::Options),
+    /// Import or restart other MCP servers
+    #[command(subcommand)]
+    Server(servers::Command),
+    /// Log in to a remote server with OAuth
+    Login(servers::Which),
+    /// Forget a remote server's tokens
+    Logout(servers::Which),
+    /// Issue, list or revoke HTTP keys
+    #[command(subcommand)]
+    Key(keys::Command),
+    /// Show the calls that wait for approval
+    Approvals {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Let a waiting call run, with exactly the arguments shown
+    Approve {
+        id: String,
+        /// Also save a rule that allows this tool for the caller's profile
+        #[arg(long)]
+        always: bool,
+    },
+    /// Refuse a waiting call
+    Deny { id: String },
+    /// Show or revoke the rules that `approve --always` saved
+    Rules {
+        #[arg(long)]
+        json: bool,
+        #[command(subcommand)]
+        command: Option<approvals::RulesCommand>,
+    },
+    /// Show who called what
+    Audit(audit::Options),
     /// Work with pegboard.toml
     #[command(subcommand)]
     Config(ConfigCommand),
@@ -114,6 +159,9 @@ enum Command {
     /// The host's compiler process
     #[command(hide = true)]
     Compile,
+    /// The process that ends a server's processes
+    #[command(hide = true)]
+    Watch { program: OsString, args: Vec<OsString> },
 }
 
 #[derive(Subcommand)]
@@ -159,10 +207,16 @@ pub fn main() -> ExitCode {
 }
 
 fn run(Cli { home, command }: Cli) -> Result<ExitCode> {
-    let home = || Home::open(home);
+    let (chosen, home) = (home.clone(), || Home::open(home));
+    let client = |profile| mcp::Client::connect(chosen, profile);
     match command {
         Command::Compile => return Ok(pegboard_sandbox::compile_from_stdin()?),
-        Command::Call { tool, arguments } => return calls::call(&home()?, &tool, &arguments),
+        Command::Watch { program, args } => {
+            return Ok(pegboard::process::watcher::run(program, args)?);
+        }
+        Command::Call { tool, arguments, profile } => {
+            return calls::call(|| client(Some(profile)), &tool, &arguments);
+        }
         Command::Serve { detached: true, .. } => serve::detached(home()?),
         Command::Serve { listen, .. } => serve::foreground(home()?, listen),
         Command::Stdio(options) => stdio::run(&home()?, options),
@@ -170,8 +224,8 @@ fn run(Cli { home, command }: Cli) -> Result<ExitCode> {
         Command::Stop => serve::stop(&home()?),
         Command::Logs { key } => logs::show(&home()?, key),
         Command::Plugin(PluginCommand::Show { key, json }) => status::plugin(&home()?, &key, json),
-        Command::Tools { json } => calls::tools(&home()?, json),
-        Command::Task(options) => task::run(&home()?, options),
+        Command::Tools { json, profile } => calls::tools(client(Some(profile))?, json),
+        Command::Task(options) => task::run(client(None)?, options),
         Command::Import { path, list, dry_run } => transfer::import(&home()?, &path, list, dry_run),
         Command::Export { file } => transfer::export(&home()?, file.as_deref()),
         Command::Backup { file } => transfer::backup(&home()?, &file),
@@ -182,8 +236,17 @@ fn run(Cli { home, command }: Cli) -> Result<ExitCode> {
             output::data(str::from_utf8(&script)?)
         }
         Command::Init { id } => configure::init(&home()?, id),
-        Command::Connect { client } => connect::show(&home()?, client),
-        Command::Config(ConfigCommand::Check) => configure::check(&home()?),
+        Command::Connect(options) => connect::show(&home()?, options),
+        Command::Server(command) => servers::run(&home()?, command),
+        Command::Login(which) => servers::login(&home()?, which.into()),
+        Command::Logout(which) => servers::logout(&home()?, which.into()),
+        Command::Key(command) => keys::run(&home()?, command),
+        Command::Approvals { json } => approvals::show(&home()?, json),
+        Command::Approve { id, always } => approvals::approve(&home()?, id, always),
+        Command::Deny { id } => approvals::deny(&home()?, id),
+        Command::Rules { json, command } => approvals::rules(&home()?, json, command),
+        Command::Audit(options) => audit::show(&home()?, options),
+        Command::Config(ConfigCommand::Check) => check::run(&home()?),
         Command::Secret(SecretCommand::Set { name }) => configure::set_secret(&home()?, &name),
         Command::Plugin(PluginCommand::List { json }) => status::plugins(&home()?, json),
         Command::Plugin(PluginCommand::Enable { key }) => {

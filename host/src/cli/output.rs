@@ -37,6 +37,24 @@ pub fn table<const N: usize>(
     styled_table(header, rows.into_iter().map(|row| row.map(|cell| inert_line(&cell))))
 }
 
+/// Without rows, it says so on stderr.
+pub fn table_or<const N: usize>(
+    if_empty: &str,
+    header: [&str; N],
+    rows: impl ExactSizeIterator<Item = [String; N]>,
+) -> Result<()> {
+    if rows.len() == 0 {
+        remark(if_empty);
+        return Ok(());
+    }
+    table(header, rows)
+}
+
+/// To the second.
+pub fn time(time: jiff::Timestamp) -> String {
+    time.strftime("%F %TZ").to_string()
+}
+
 pub fn styled_table<const N: usize>(
     header: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,

@@ -1,13 +1,12 @@
 //! `status`, `plugin list` and `plugin show`.
 
 use anyhow::{Result, bail};
-use serde_json::json;
 
 use super::client::{self, Connection};
 use super::output::{self, remark, say};
 use pegboard::Kind;
 use pegboard::config::EntryKey;
-use pegboard::control::{Answer, Request, SourceStatus, Status};
+use pegboard::control::{Answer, Order, Request, SourceStatus, Status};
 use pegboard::home::Home;
 
 pub fn show(home: &Home, json: bool) -> Result<()> {
@@ -37,8 +36,7 @@ pub fn plugins(home: &Home, json: bool) -> Result<()> {
 }
 
 pub fn plugin(home: &Home, key: &EntryKey, json: bool) -> Result<()> {
-    let Answer::Plugin(report) = client::ask(home, &Request::Plugin(key.to_string()), &[])?.answer
-    else {
+    let Answer::Plugin(report) = client::order(home, Order::Inspect(key.to_string()))? else {
         bail!("the host did not describe the plugin")
     };
     if json {
@@ -63,9 +61,11 @@ pub fn of(connection: Connection) -> Result<Status> {
 }
 
 fn table(sources: &[SourceStatus]) -> Result<()> {
-    let rows = sources.iter().map(|SourceStatus { key, kind, state, error, tools }| {
-        let kind = json!(kind).as_str().unwrap_or_default().to_owned();
-        [key.clone(), kind, state.clone(), tools.to_string(), error.clone().unwrap_or_default()]
-    });
+    let rows =
+        sources.iter().map(|SourceStatus { key, kind, state, error, tools, profile, .. }| {
+            let kind =
+                profile.as_ref().map_or(kind.to_string(), |profile| format!("{kind} of {profile}"));
+            [key.clone(), kind, state.clone(), tools.to_string(), error.clone().unwrap_or_default()]
+        });
     output::table(["KEY", "KIND", "STATE", "TOOLS", ""], rows)
 }

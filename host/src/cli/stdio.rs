@@ -11,6 +11,7 @@ use rustix::fs::{FileType, fcntl_getfl, fcntl_setfl, fstat};
 
 use super::client;
 use super::output::remark;
+use pegboard::config::Name;
 use pegboard::control::{Attach, FINISHED, Request};
 use pegboard::home::Home;
 
@@ -18,7 +19,7 @@ use pegboard::home::Home;
 pub struct Options {
     /// The profile to act as
     #[arg(long, value_name = "P")]
-    profile: Option<String>,
+    profile: Option<Name>,
     /// The default task list [default: the list whose folder this is]
     #[arg(long, value_name = "L")]
     list: Option<String>,

@@ -1,7 +1,7 @@
 //! Changes to `pegboard.toml` that keep the operator's comments and layout.
 
 use anyhow::{Context, Result};
-use toml_edit::{DocumentMut, Item, Table, Value};
+use toml_edit::{Array, DocumentMut, Item, Table, Value};
 
 use super::Config;
 use crate::home::{Home, read_text, replace_file};
@@ -10,7 +10,7 @@ use crate::home::{Home, read_text, replace_file};
 pub struct Editor<'a> {
     home: &'a Home,
     pub config: Config,
-    text: String,
+    document: DocumentMut,
     _lock: std::fs::File,
 }
 
@@ -18,12 +18,18 @@ impl<'a> Editor<'a> {
     pub fn open(home: &'a Home) -> Result<Self> {
         let lock = home.lock_for_edit()?;
         let text = read_text(&home.config())?;
-        Ok(Self { home, config: Config::parse(home, &text)?, text, _lock: lock })
+        Ok(Self { home, config: Config::parse(home, &text)?, document: text.parse()?, _lock: lock })
     }
 
-    /// Saves the file with `field` set in `[section.key]`.
-    pub fn set(self, section: &str, key: &str, field: &str, value: impl Into<Value>) -> Result<()> {
-        let mut document: DocumentMut = self.text.parse()?;
+    /// Sets `field` in `[section.key]`.
+    pub fn set(
+        &mut self,
+        section: &str,
+        key: &str,
+        field: &str,
+        value: impl Into<Value>,
+    ) -> Result<()> {
+        let document = &mut self.document;
         let mut table = Table::new();
         table.set_implicit(true);
         // Comments at the end of the file would otherwise follow a new table, and seem to be about it.
@@ -55,8 +61,24 @@ impl<'a> Editor<'a> {
         if moves_comments {
             document.set_trailing("");
         }
-        let text = document.to_string();
-        Config::parse(self.home, &text)?;
-        replace_file(&self.home.config(), &text)
+        Ok(())
+    }
+
+    /// Adds to the top-level `path`.
+    pub fn add_to_path(&mut self, folder: &str) -> Result<()> {
+        let path = self.document.entry("path").or_insert(Value::Array(Array::new()).into());
+        path.as_array_mut().context("`path` is not an array")?.push(folder);
+        self.config.path.push(folder.into());
+        Ok(())
+    }
+
+    /// The file as it would be saved.
+    pub fn check(&self) -> Result<Config> {
+        Config::parse(self.home, &self.document.to_string())
+    }
+
+    pub fn save(self) -> Result<()> {
+        self.check()?;
+        replace_file(&self.home.config(), &self.document.to_string())
     }
 }

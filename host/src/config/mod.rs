@@ -2,7 +2,11 @@
 
 mod diagnosis;
 pub mod edit;
+mod network;
+mod precedence;
+pub mod profile;
 pub mod secrets;
+pub mod server;
 pub mod terms;
 mod values;
 pub mod watch;
@@ -12,10 +16,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+pub use network::{Auth, Listen, PublicUrl};
 use pegboard_sandbox::HostPattern;
 use pegboard_store::ListId;
+use profile::ProfileEntry;
 use serde::Deserialize;
-pub use values::{EntryKey, Listen};
+use server::ServerEntry;
+pub use values::{EntryKey, Name};
 use values::{Memory, Span};
 
 use crate::home::{Home, read_text};
@@ -25,9 +32,17 @@ use crate::home::{Home, read_text};
 pub struct Config {
     pub listen: Option<Listen>,
     pub auth: Auth,
+    pub tls: network::Tls,
+    pub public_url: Option<PublicUrl>,
     /// How long a host that was started on demand outlives its last client.
     pub idle_exit: Span,
+    pub approval_timeout: Span,
+    pub audit: bool,
+    /// Folders that are searched first for servers' commands.
+    pub path: Vec<PathBuf>,
     pub plugins: BTreeMap<EntryKey, PluginEntry>,
+    pub servers: BTreeMap<EntryKey, ServerEntry>,
+    pub profiles: BTreeMap<Name, ProfileEntry>,
     pub lists: BTreeMap<ListId, ListEntry>,
 }
 
@@ -37,17 +52,18 @@ impl Default for Config {
             listen: None,
             auth: Auth::Key,
             idle_exit: Span(Duration::from_secs(300)),
+            tls: network::Tls::default(),
+            public_url: None,
+            // Many clients give up on a call after a minute.
+            approval_timeout: Span(Duration::from_secs(55)),
+            audit: true,
+            path: Vec::new(),
             plugins: BTreeMap::new(),
+            servers: BTreeMap::new(),
+            profiles: BTreeMap::new(),
             lists: BTreeMap::new(),
         }
     }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Auth {
-    Key,
-    None,
 }
 
 #[derive(Deserialize)]
@@ -90,6 +106,7 @@ pub enum Isolate {
 #[serde(deny_unknown_fields, expecting = "a table, such as [lists.ID]")]
 pub struct ListEntry {
     pub dir: Option<PathBuf>,
+    profile: Option<Name>,
 }
 
 impl Config {
@@ -104,8 +121,12 @@ impl Config {
             serde_path_to_error::deserialize(document)
                 .map_err(|error| diagnosis::explain(text, error.inner(), &error.path().to_string()))
         });
-        let mut config: Self =
-            config.map_err(|why| anyhow!("{}, {why}", home.config().display()))?;
+        let config = config.and_then(|mut config: Self| {
+            config.profiles.entry(Name::default()).or_default();
+            config.check_profile_names()?;
+            config.check_exposure(config.listen).map(|()| config)
+        });
+        let mut config = config.map_err(|why| anyhow!("{}, {why}", home.config().display()))?;
         config.plugins.entry(EntryKey::on_by_default()).or_default();
         for key in EntryKey::off_by_default() {
             config

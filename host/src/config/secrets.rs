@@ -6,13 +6,17 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 
+use super::Name;
 use crate::home::{Home, read_text, replace_file};
 
+/// In the path of a server's secret file, the name of the caller's key.
+pub const CALLER: &str = "{caller}";
 const MAX_FILE: u64 = 1 << 20;
 
 pub struct Secrets<'a> {
     home: &'a Home,
     stored: Result<BTreeMap<String, String>>,
+    pub caller: Option<Name>,
     /// Every file that was consulted, whether or not it was there.
     pub files: Vec<PathBuf>,
     /// Every value that was filled in, so that logs can leave it out.
@@ -24,9 +28,14 @@ impl<'a> Secrets<'a> {
         Self {
             home,
             stored: read_text(&home.secrets()).map(|text| parse(&text)),
+            caller: None,
             files: vec![home.secrets()],
             revealed: Vec::new(),
         }
+    }
+
+    pub fn stored(&self, name: &str) -> Option<&String> {
+        self.stored.as_ref().ok()?.get(name)
     }
 
     /// The table as JSON, with the secrets in its strings filled in.
@@ -55,19 +64,35 @@ impl<'a> Secrets<'a> {
                 expanded.push('{');
                 continue;
             }
-            let (reference, rest) = after
-                .split_once('}')
+            let mut ends = after.match_indices('}').map(|(at, _)| at);
+            let end = ends
+                .find(|end| !after[..=*end].ends_with(CALLER))
                 .context("a `${` is never closed; write `$${` for a literal one")?;
-            let secret = self.lookup(reference)?;
-            expanded += &secret;
-            self.revealed.push(secret);
-            text = rest;
+            let reference = &after[..end];
+            let (reference, fallback) = match reference.split_once(":-") {
+                Some((name, fallback)) if check_name(name).is_ok() => (name, Some(fallback)),
+                _ => (reference, None),
+            };
+            match (self.lookup(reference), fallback) {
+                (Err(_), Some(fallback)) if self.stored.is_ok() => expanded += fallback,
+                (secret, _) => {
+                    let secret = secret?;
+                    expanded += &secret;
+                    self.revealed.push(secret);
+                }
+            }
+            text = &after[end + 1..];
         }
         Ok(expanded + text)
     }
 
     fn lookup(&mut self, reference: &str) -> Result<String> {
         if let Some(path) = reference.strip_prefix("file:") {
+            ensure!(
+                self.caller.is_some() || !path.contains(CALLER),
+                "only a server's secret can name the {CALLER}"
+            );
+            let path = path.replace(CALLER, self.caller.as_ref().map_or("", Name::as_str));
             let path = self.home.resolve(path.as_ref());
             self.files.push(path.clone());
             let usable = path.metadata().is_ok_and(|it| it.is_file() && it.len() <= MAX_FILE);
@@ -97,16 +122,29 @@ pub fn check_name(name: &str) -> Result<()> {
 
 pub fn set(home: &Home, name: &str, value: &str) -> Result<()> {
     let _lock = home.lock_for_edit()?;
+    set_while_editing(home, &[(name.to_owned(), value.to_owned())])
+}
+
+/// For a command that holds the lock already.
+pub fn set_while_editing(home: &Home, secrets: &[(String, String)]) -> Result<()> {
+    if secrets.is_empty() {
+        return Ok(());
+    }
     let old = read_text(&home.secrets())?;
-    let sets_name = |line: &str| {
-        line.split_once('=')
-            .is_some_and(|(left, _)| left.trim().trim_start_matches("export ") == name)
+    let is_replaced = |line: &str| {
+        let set = line.split_once('=').map(|(left, _)| left.trim().trim_start_matches("export "));
+        secrets.iter().any(|(name, _)| set == Some(name))
     };
-    let quoted =
-        value.replace('\\', "\\\\").replace('"', "\\\"").replace('$', "\\$").replace('\n', "\\n");
-    let kept: String =
-        old.lines().filter(|line| !sets_name(line)).flat_map(|line| [line, "\n"]).collect();
-    replace_file(&home.secrets(), &format!("{kept}{name}=\"{quoted}\"\n"))
+    let kept = old.lines().filter(|line| !is_replaced(line)).map(str::to_owned);
+    let added = secrets.iter().map(|(name, value)| {
+        let quoted = value
+            .replace('\\', "\\\\")
+            .replace('"', "\\\"")
+            .replace('$', "\\$")
+            .replace('\n', "\\n");
+        format!("{name}=\"{quoted}\"")
+    });
+    replace_file(&home.secrets(), &kept.chain(added).map(|line| line + "\n").collect::<String>())
 }
 
 /// Each line is read alone, so a bad one loses only its own secret, which then counts as not set.

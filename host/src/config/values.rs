@@ -1,16 +1,16 @@
 //! Values of the config file that are checked as they are read.
 
 use std::fmt;
-use std::net::SocketAddr;
 use std::str::FromStr;
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 const BUILTIN_KEY: &str = "tasks";
+const DEFAULT_NAME: &str = "default";
 
 /// The key of an entry: a valid one, or a spelling of the reserved one, which never starts.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct EntryKey(String);
 
@@ -54,48 +54,65 @@ impl TryFrom<String> for EntryKey {
     }
 }
 
-impl FromStr for EntryKey {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        text.to_owned().try_into()
-    }
-}
-
-impl fmt::Display for EntryKey {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-/// A loopback address. Anywhere else, the key would cross the network in the clear.
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+/// Of a profile or a key. It is safe as part of a file's name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Listen(pub SocketAddr);
+pub struct Name(String);
 
-impl FromStr for Listen {
-    type Err = String;
+impl Name {
+    pub fn is_default(&self) -> bool {
+        self.0 == DEFAULT_NAME
+    }
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.replacen("localhost:", "127.0.0.1:", 1).parse::<SocketAddr>() {
-            Ok(address) if address.ip().is_loopback() => Ok(Self(address)),
-            Ok(_) => Err(format!(
-                "{text} is not a loopback address, and pegboard serves no TLS; listen on 127.0.0.1"
-            )),
-            Err(_) => Err("expected an address and a port, such as \"127.0.0.1:7411\"".to_owned()),
-        }
+    pub fn as_str(&self) -> &str {
+        &self.0
     }
 }
 
-impl TryFrom<String> for Listen {
+impl Default for Name {
+    fn default() -> Self {
+        Self(DEFAULT_NAME.to_owned())
+    }
+}
+
+impl TryFrom<String> for Name {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
+        let allowed = |it: char| it.is_ascii_alphanumeric() || matches!(it, '-' | '_' | '.' | '@');
+        if text.starts_with(|it: char| it.is_ascii_alphanumeric())
+            && text.len() <= 64
+            && text.chars().all(allowed)
+        {
+            return Ok(Self(text));
+        }
+        Err(format!(
+            "`{text:.100}` is not a valid name; use a letter or digit, then up to 63 of those and - _ . @"
+        ))
     }
 }
 
-#[derive(Clone, Copy)]
+macro_rules! as_text {
+    ($($name:ty),*) => {$(
+        impl FromStr for $name {
+            type Err = String;
+
+            fn from_str(text: &str) -> Result<Self, String> {
+                text.to_owned().try_into()
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str(&self.0)
+            }
+        }
+    )*};
+}
+
+as_text!(EntryKey, Name);
+
+#[derive(Clone, Copy, PartialEq)]
 pub struct Span(pub Duration);
 
 impl<'de> Deserialize<'de> for Span {

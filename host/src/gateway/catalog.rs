@@ -1,31 +1,59 @@
-//! Plugins' resources, templates and prompts. Merged, a URI is `KEY+URI` and a prompt `KEY__NAME`.
+//! A source's resources, templates and prompts. Merged, a URI is `KEY+URI` and a prompt `KEY__NAME`.
 
-use rmcp::model::{ErrorData, Prompt, Resource, ResourceTemplate};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use rmcp::model::{Prompt, Resource, ResourceTemplate};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::{Call, Gateway, START_WAIT, Scope, ToolMap, names};
+use super::names;
+use crate::access::policy::{PROMPTS, RESOURCES};
 
-/// Typed, because clients reject a whole list for one malformed entry.
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Catalog {
-    resources: Vec<Resource>,
-    resource_templates: Vec<ResourceTemplate>,
-    prompts: Vec<Prompt>,
+    pub resources: Vec<Value>,
+    pub resource_templates: Vec<Value>,
+    pub prompts: Vec<Value>,
 }
 
 impl Catalog {
-    fn items(&self, section: Section) -> Vec<Value> {
+    pub fn items(&self, section: Section) -> &[Value] {
         match section {
-            Section::Resources => self.resources.iter().map(|it| json!(it)).collect(),
-            Section::Templates => self.resource_templates.iter().map(|it| json!(it)).collect(),
-            Section::Prompts => self.prompts.iter().map(|it| json!(it)).collect(),
+            Section::Resources => &self.resources,
+            Section::Templates => &self.resource_templates,
+            Section::Prompts => &self.prompts,
         }
+    }
+
+    /// Clients reject a whole list for one malformed entry. Returns what was wrong with each.
+    pub fn drop_malformed(&mut self) -> Vec<String> {
+        fn sift<'a, T: serde::de::DeserializeOwned>(
+            items: &mut Vec<Value>,
+            what: &'a str,
+        ) -> impl Iterator<Item = String> + use<'a, T> {
+            let mut faults = Vec::new();
+            items.retain(|item| T::deserialize(item).map_err(|error| faults.push(error)).is_ok());
+            faults.into_iter().map(move |error| format!("a {what} is left out: {error}"))
+        }
+        sift::<Resource>(&mut self.resources, "resource")
+            .chain(sift::<ResourceTemplate>(&mut self.resource_templates, "resource template"))
+            .chain(sift::<Prompt>(&mut self.prompts, "prompt"))
+            .collect()
+    }
+
+    /// How much of a URI agrees with one that is listed, if at least its scheme does.
+    pub(super) fn likeness(&self, uri: &str) -> Option<usize> {
+        let (scheme, _) = uri.split_once(':')?;
+        let listed = self.resources.iter().map(|it| &it["uri"]);
+        let listed = listed.chain(self.resource_templates.iter().map(|it| &it["uriTemplate"]));
+        let shared = |own: &str| {
+            own.bytes().zip(uri.bytes()).take_while(|(a, b)| a == b).count()
+                + usize::from(own == uri)
+        };
+        listed.filter_map(Value::as_str).map(shared).max().filter(|length| *length > scheme.len())
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Section {
     Resources,
     Templates,
@@ -42,8 +70,12 @@ impl Section {
         }
     }
 
+    pub(super) fn judged_as(self) -> &'static str {
+        if self == Self::Prompts { PROMPTS } else { RESOURCES }
+    }
+
     /// The field that identifies an entry, and what follows the key in it.
-    fn naming(self) -> (&'static str, &'static str) {
+    pub(super) fn naming(self) -> (&'static str, &'static str) {
         match self {
             Self::Resources => ("uri", "+"),
             Self::Templates => ("uriTemplate", "+"),
@@ -51,64 +83,10 @@ impl Section {
         }
     }
 
-    fn qualify(self, key: &str, item: &mut Value) {
+    pub(super) fn qualify(self, key: &str, item: &mut Value) {
         let (field, separator) = self.naming();
         if let Some(Value::String(own)) = item.get_mut(field) {
             own.insert_str(0, &format!("{key}{separator}"));
         }
-    }
-}
-
-impl ToolMap {
-    pub fn offered(&self, scope: Scope, section: Section) -> Vec<Value> {
-        let mut offered = Vec::new();
-        for entry in self.entries().iter().filter(|it| it.is_in(scope)) {
-            let Some(catalog) = entry.source().and_then(|source| source.catalog()) else {
-                continue;
-            };
-            for mut item in catalog.items(section) {
-                if scope.is_none() {
-                    section.qualify(entry.key.as_str(), &mut item);
-                }
-                offered.push(item);
-            }
-        }
-        offered
-    }
-}
-
-impl Gateway {
-    pub async fn offered(&self, scope: Scope<'_>, section: Section) -> Vec<Value> {
-        self.settled(START_WAIT, |entry| entry.is_in(scope)).await.offered(scope, section)
-    }
-
-    /// Passes `resources/read`, `prompts/get` or `completion/complete` to the plugin that it names.
-    /// None if no plugin has such a thing.
-    pub async fn consult(
-        &self,
-        call: Call,
-        scope: Scope<'_>,
-        method: &'static str,
-        mut params: Value,
-    ) -> Option<Result<Value, ErrorData>> {
-        let target = if params.get("ref").is_some() { params.get_mut("ref")? } else { &mut params };
-        let section =
-            if target.get("uri").is_some() { Section::Resources } else { Section::Prompts };
-        let (field, separator) = section.naming();
-        let given = target.get(field)?.as_str()?.to_owned();
-        let (key, own) = scope.map(|key| (key.as_str(), &*given)).or(given.split_once(separator))?;
-        target[field] = own.into();
-
-        let map = self.settled(START_WAIT, |entry| entry.key.as_str() == key).await;
-        let source = map.entry(key)?.source().filter(|source| source.catalog().is_some())?;
-        let mut result = match source.consult(call, method, params.to_string()).await {
-            Ok(result) => Value::Object(result),
-            Err(error) => return Some(Err(error)),
-        };
-        let contents = result.get_mut("contents").and_then(Value::as_array_mut);
-        for item in contents.filter(|_| scope.is_none()).into_iter().flatten() {
-            Section::Resources.qualify(key, item);
-        }
-        Some(Ok(result))
     }
 }

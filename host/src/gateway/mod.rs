@@ -1,86 +1,156 @@
-//! The one path that every listing and call takes.
+//! The one path that every listing and call takes: caller, tool map, policy, source, audit.
 
 mod call;
 mod caller;
 mod catalog;
+mod consent;
+mod consulting;
+mod entry;
 mod names;
+mod roster;
 mod tool_map;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-pub use call::{Call, Chain, Progress};
-pub use caller::Caller;
+pub use call::{Call, Chain, Client, Era, Level, Log, Progress};
+pub use caller::{Caller, Identity, Seat, Via};
 pub use catalog::{Catalog, Section};
+pub use consulting::Target;
+pub use entry::{Entry, Kind, Origin, State};
+pub use names::{key_of, qualified};
 use rmcp::model::ErrorData;
+pub use roster::{Parts, Roster};
 use tokio::sync::watch;
-use tokio::time::timeout_at;
-pub use tool_map::{Entry, Kind, State, ToolMap};
+use tokio::time::{Instant, timeout, timeout_at};
+use tool_map::Route;
+pub use tool_map::ToolMap;
 
+use crate::access::approvals::Approvals;
+use crate::access::audit::{Audit, Ending};
+use crate::access::policy::Verdict;
 use crate::config::EntryKey;
+use crate::config::profile::no_such_profile;
 use crate::sources::Source;
-use crate::tool::{Arguments, Outcome};
+use crate::tool::{Arguments, Outcome, Step};
 
-/// How long after a source began to start a client still waits for it. Many list only once.
-pub const START_WAIT: Duration = Duration::from_secs(20);
+/// How long after a source began to start a client still waits for it. Many list only once. A
+/// server may hang for good, so its wait is shorter than the 10 s after which some clients give up.
+const PLUGIN_WAIT: Duration = Duration::from_secs(20);
+const SERVER_WAIT: Duration = Duration::from_secs(8);
+const MAX_INSTRUCTIONS: usize = 2048;
 
 /// Which sources a client addresses: all under prefixed names, or one under its own.
 pub type Scope<'a> = Option<&'a EntryKey>;
 
 pub struct Gateway {
-    builtin: Arc<dyn Source>,
-    map: watch::Sender<Arc<ToolMap>>,
+    roster: watch::Sender<Arc<Roster>>,
+    pub approvals: Approvals,
+    pub audit: Arc<Audit>,
 }
 
 impl Gateway {
-    pub fn new(builtin: Arc<dyn Source>) -> Self {
-        Self {
-            map: watch::Sender::new(Arc::new(ToolMap::merge(Vec::new(), builtin.clone()))),
-            builtin,
-        }
+    pub fn new(builtin: Arc<dyn Source>, approvals: Approvals, audit: Audit) -> Self {
+        let builtin = Entry {
+            key: EntryKey::builtin(),
+            origin: Origin::Builtin,
+            state: State::Ready(builtin),
+        };
+        let roster = watch::Sender::new(Arc::new(Roster::new(builtin, Parts::default())));
+        Self { roster, approvals, audit: Arc::new(audit) }
     }
 
-    pub fn set_plugins(&self, plugins: Vec<Entry>) {
-        self.map.send_replace(Arc::new(ToolMap::merge(plugins, self.builtin.clone())));
+    pub fn update(&self, change: impl FnOnce(&mut Parts)) {
+        let mut replaced = None;
+        self.roster.send_modify(|roster| {
+            let mut parts = roster.parts.clone();
+            change(&mut parts);
+            replaced = Some(std::mem::replace(
+                roster,
+                Arc::new(Roster::new(roster.builtin.clone(), parts)),
+            ));
+        });
     }
 
-    pub fn map(&self) -> Arc<ToolMap> {
-        self.map.borrow().clone()
+    pub fn roster(&self) -> Arc<Roster> {
+        self.roster.borrow().clone()
     }
 
-    pub fn subscribe(&self) -> watch::Receiver<Arc<ToolMap>> {
-        self.map.subscribe()
+    pub fn subscribe(&self) -> watch::Receiver<Arc<Roster>> {
+        self.roster.subscribe()
     }
 
-    /// The map, once the sources that `matter` have started or had `patience` to.
-    pub async fn settled(
-        &self,
-        patience: Duration,
-        matter: impl Fn(&Entry) -> bool,
-    ) -> Arc<ToolMap> {
+    pub fn map(&self, caller: &Caller) -> Result<Arc<ToolMap>, ErrorData> {
+        let map = self.roster.borrow().map_for(caller).cloned();
+        map.map_err(|name| ErrorData::invalid_request(no_such_profile(name), None))
+    }
+
+    /// The key of a source that the caller can see something of.
+    pub fn source_key(&self, caller: &Caller, key: &str) -> Result<EntryKey, String> {
+        let map = self.map(caller).map_err(|error| error.message)?;
+        let key = key.parse().ok().filter(|key| map.shows_source(key));
+        key.ok_or_else(|| "no source has that key; `pegboard status` shows the keys".to_owned())
+    }
+
+    /// Waits until the roster gives no time to wait for, or that time has come.
+    pub async fn wait(&self, until: impl Fn(&Roster) -> Option<Instant>) {
         let mut changes = self.subscribe();
         loop {
-            let map = changes.borrow_and_update().clone();
-            let starting = map
-                .entries()
-                .iter()
-                .filter(|entry| matter(entry))
-                .filter_map(Entry::starting_since);
-            let Some(latest) = starting.max() else { return map };
-            if timeout_at(latest + patience, changes.changed()).await.is_err() {
-                return map;
+            let roster = changes.borrow_and_update().clone();
+            let Some(deadline) = until(&roster) else { return };
+            drop(roster);
+            if timeout_at(deadline, changes.changed()).await.is_err() {
+                return;
             }
         }
     }
 
-    /// The tools as a JSON array.
-    pub async fn listing(&self, scope: Scope<'_>) -> Bytes {
-        self.settled(START_WAIT, |entry| entry.is_in(scope)).await.listing(scope)
+    /// The caller's map, once the sources that `matter` have started or had time to.
+    async fn settled(
+        &self,
+        call: &Call,
+        matter: impl Fn(&Entry) -> bool,
+    ) -> Result<Arc<ToolMap>, ErrorData> {
+        self.wait(|roster| {
+            let map = roster.map_for(&call.caller).ok()?;
+            let entries = map
+                .entries()
+                .iter()
+                .filter(|it| matter(it) && map.policy().may_see_source(&it.key));
+            let deadlines = entries.filter_map(|entry| match entry.server() {
+                Some(server) => {
+                    Some(server.welcome(call).or(entry.starting_since())? + SERVER_WAIT)
+                }
+                None => Some(entry.starting_since()? + PLUGIN_WAIT),
+            });
+            deadlines.max()
+        })
+        .await;
+        self.map(&call.caller)
     }
 
+    /// The tools as a JSON array.
+    pub async fn listing(&self, call: &Call, scope: Scope<'_>) -> Result<Bytes, ErrorData> {
+        Ok(self.settled(call, |entry| entry.is_in(scope)).await?.listing(scope))
+    }
+
+    /// A source's own may describe any of its tools, so they need all of it to be seen.
     pub fn instructions(&self, caller: &Caller, scope: Scope) -> Option<String> {
-        self.builtin.instructions(caller).filter(|_| scope.is_none_or(EntryKey::is_reserved))
+        let map = self.map(caller).ok()?;
+        let is_wholly_seen = |it: &&Entry| map.policy().sees(&qualified(&it.key, "*"));
+        let entries = map.entries().iter().filter(|it| it.is_in(scope)).filter(is_wholly_seen);
+        let texts = entries.filter_map(|Entry { key, state, .. }| {
+            let State::Ready(source) = state else { return None };
+            let text = source.instructions(caller)?;
+            let is_alone = scope.is_some() || key.is_reserved();
+            Some(if is_alone {
+                text
+            } else {
+                format!("About the `{key}__` tools:\n{text:.MAX_INSTRUCTIONS$}")
+            })
+        });
+        texts.reduce(|all, text| all + "\n\n" + &text)
     }
 
     pub async fn call(
@@ -89,47 +159,89 @@ impl Gateway {
         scope: Scope<'_>,
         name: &str,
         arguments: Arguments,
-    ) -> Result<Outcome, ErrorData> {
-        let routed = self.map.borrow().route(scope, name);
-        // Holding the source, a call finishes on the version that it began on.
-        let (source, position) = match routed {
+    ) -> Result<Step<Outcome>, ErrorData> {
+        // Holding the route, a call finishes on the version that it began on.
+        let route = match self.route(&call.caller, scope, name) {
             Some(route) => route,
-            None => {
-                let key = scope.map_or_else(|| names::key_of(name), EntryKey::as_str);
-                let map =
-                    Box::pin(self.settled(START_WAIT, |entry| entry.key.as_str() == key)).await;
-                match map.route(scope, name) {
-                    Some(route) => route,
-                    None => return explain_absence(map.entry(key), name),
-                }
+            None => match Box::pin(self.await_route(&call, scope, name)).await {
+                Ok(route) => route,
+                Err(absence) => return absence.map(Step::Done),
+            },
+        };
+        let entry = self.audit.begin(&call, &route.name, true);
+        let refuse = |entry: crate::access::audit::Entry, ending, why| {
+            entry.end(ending);
+            Ok(Step::Done(Outcome::error(why)))
+        };
+        let arguments = match route.source.tools()[route.position].check_arguments(arguments) {
+            Ok(arguments) => arguments,
+            Err(mismatch) => return refuse(entry, Ending::Error, mismatch),
+        };
+        let (route, consent) = if route.verdict == Verdict::Allow {
+            (route, None)
+        } else {
+            let current =
+                || self.route(&call.caller, scope, name).map(|it| (it.verdict.clone(), it));
+            match Box::pin(self.consent(&call, &route.name, arguments.to_json(), current)).await {
+                Ok(consented) => consented,
+                Err(why) => return refuse(entry, Ending::Denied, why),
             }
         };
-        let tool = &source.tools()[position];
-        Ok(match tool.check_arguments(arguments) {
-            Ok(arguments) => tool.check_outcome(source.call(call, position, arguments).await),
-            Err(mismatch) => Outcome::error(mismatch),
+        let step = route.source.call(call, route.position, arguments).await;
+        let step =
+            step.map(|step| step.map(|it| route.source.tools()[route.position].check_outcome(it)));
+        entry.end(self.conclude(&step, consent, |outcome| outcome.is_error));
+        step
+    }
+
+    fn route(&self, caller: &Caller, scope: Scope, name: &str) -> Option<Arc<Route>> {
+        self.roster.borrow().map_for(caller).ok()?.route(scope, name)
+    }
+
+    /// The source may be starting, or have this tool only on the caller's own connection.
+    async fn await_route(
+        &self,
+        call: &Call,
+        scope: Scope<'_>,
+        name: &str,
+    ) -> Result<Arc<Route>, Result<Outcome, ErrorData>> {
+        let merged = scope.map_or_else(|| name.to_owned(), |key| qualified(key, name));
+        let map =
+            self.settled(call, |entry| entry.key.as_str() == key_of(&merged)).await.map_err(Err)?;
+        let holder = map.entry(key_of(&merged)).filter(|_| map.judge(&merged).is_some());
+        if map.route(scope, name).is_none()
+            && let Some(server) = holder.filter(|it| it.source().is_some()).and_then(Entry::server)
+        {
+            let _ = timeout(SERVER_WAIT, server.read_lists(call)).await;
+        }
+        self.route(&call.caller, scope, name).ok_or_else(|| {
+            let absence = holder.and_then(explain_absence).map(Outcome::error);
+            let ending = if absence.is_some() { Ending::Error } else { Ending::Unknown };
+            self.audit.begin(call, &format!("{merged:.200}").into(), false).end(ending);
+            absence.ok_or_else(|| {
+                let message =
+                    format!("unknown tool `{name:.200}`; list the tools to see their names");
+                ErrorData::invalid_params(message, None)
+            })
         })
     }
 }
 
 /// A client may hold an old list, so a source that is not serving answers where the model sees it.
-fn explain_absence(entry: Option<&Entry>, name: &str) -> Result<Outcome, ErrorData> {
-    let message = match entry.map(|entry| (&entry.key, &entry.state)) {
-        Some((key, State::Disabled)) => {
+fn explain_absence(entry: &Entry) -> Option<String> {
+    let (key, kind) = (&entry.key, entry.kind());
+    Some(match (&entry.state, kind) {
+        (State::Disabled, Kind::Plugin) => format!(
+            "plugin `{key}` is off (disabled); the operator can turn it on with `pegboard plugin enable {key}`"
+        ),
+        (State::Disabled, _) => {
             format!(
-                "plugin `{key}` is off (disabled); the operator can turn it on with `pegboard plugin enable {key}`"
+                "server `{key}` is off (disabled); the operator can turn it on in pegboard.toml"
             )
         }
-        Some((key, State::Failed(cause))) => format!("plugin `{key}` failed to load: {cause}"),
-        Some((key, State::Starting(_))) => {
-            format!("plugin `{key}` is still starting; try again shortly")
-        }
-        _ => {
-            return Err(ErrorData::invalid_params(
-                format!("unknown tool `{name:.200}`; list the tools to see their names"),
-                None,
-            ));
-        }
-    };
-    Ok(Outcome::error(message))
+        (State::Failed(cause), Kind::Plugin) => format!("plugin `{key}` failed to load: {cause}"),
+        (State::Failed(cause), _) => format!("server `{key}` failed to start: {cause}"),
+        (State::Starting(_), _) => format!("{kind} `{key}` is still starting; try again shortly"),
+        (State::Ready(_) | State::Shadowed(_), _) => return None,
+    })
 }

@@ -20,9 +20,11 @@ impl Host {
         let description = code.description();
         let permissions =
             Permissions::new(Needs::of(description, &terms.settings.config)?, terms.grants);
-        let map = self.gateway.settled(super::STATUS_WAIT, |it| it.key == key).await;
+        let roster = self.settled(|it| it.key == key).await;
         Ok(PluginReport {
-            status: describe(map.entry(key.as_str()).context(UNKNOWN)?),
+            status: describe(
+                roster.parts.plugins.iter().find(|it| it.key == key).context(UNKNOWN)?,
+            ),
             name: description.name.clone(),
             version: description.version.clone(),
             capabilities: permissions.standings(),

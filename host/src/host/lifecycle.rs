@@ -11,6 +11,9 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::reload::Live;
 use super::{Host, log};
+use crate::access::approvals::Approvals;
+use crate::access::audit::Audit;
+use crate::access::keys::Keys;
 use crate::config::Listen;
 use crate::gateway::Gateway;
 use crate::home::Home;
@@ -59,8 +62,12 @@ pub fn run(home: Home, launch: Launch, ready: impl FnOnce(Option<String>)) -> Re
             format!("cannot open the task database {}", home.database().display())
         })?);
 
+    let builtin = Arc::new(Builtin::new(operations.clone()));
     let host = Arc::new(Host {
-        gateway: Gateway::new(Arc::new(Builtin::new(operations.clone()))),
+        gateway: Arc::new(Gateway::new(builtin, Approvals::read(&home)?, Audit::open(&home)?)),
+        keys: Keys::read(&home, sandbox.clone())?,
+        children: Default::default(),
+        servers: Default::default(),
         build: Build::own(),
         live: live.into(),
         visits: Default::default(),
@@ -73,8 +80,12 @@ pub fn run(home: Home, launch: Launch, ready: impl FnOnce(Option<String>)) -> Re
         launch,
     });
     let served = runtime.block_on(serve(&host, listener, ready));
+    host.stop_servers();
+    host.children.close();
+    runtime.block_on(async { tokio::time::timeout(GRACE, host.children.wait()).await.ok() });
     host.operations.close();
     runtime.shutdown_background();
+    host.gateway.audit.write();
     served
 }
 
@@ -100,6 +111,7 @@ async fn serve(
     host.connections
         .spawn(socket::serve(host.clone(), tokio::net::UnixListener::from_std(listener)?));
     tokio::spawn(host.clone().follow_files());
+    tokio::spawn(host.gateway.audit.clone().keep_writing());
     tokio::select! {
         () = host.stopping.cancelled() => {}
         _ = interrupt.recv() => {}
@@ -107,6 +119,7 @@ async fn serve(
         () = host.visits.until_idle(), if host.launch.on_demand => {}
     }
     host.stopping.cancel();
+    host.gateway.approvals.close();
     host.connections.close();
     tokio::select! {
         _ = tokio::time::timeout(GRACE, host.connections.wait()) => {}

@@ -1,33 +1,33 @@
 //! The host's log: two files of bounded size, and stderr when it runs in the foreground.
 
-use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::sync::Mutex;
 
 use anyhow::{Context, Result};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
-use crate::home::{Home, private_file};
+use crate::home::Home;
+use crate::rotating::Rotating;
 use crate::terminal::inert_line;
 
 const MAX_BYTES: u64 = 4 << 20;
 
 pub fn start(home: &Home, to_stderr: bool) -> Result<()> {
-    let path = home.log();
-    let file = private_file()
-        .append(true)
-        .open(&path)
-        .with_context(|| format!("cannot write {}", path.display()))?;
-    let log = Mutex::new(Log { file, path, older: home.older_log(), to_stderr });
-    tracing_subscriber::fmt().with_writer(log).with_target(false).init();
+    let file = Rotating::open(home.log(), MAX_BYTES)
+        .with_context(|| format!("cannot write {}", home.log().display()))?;
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(Mutex::new(Log { file, to_stderr }))
+        .with_target(false);
+    // Libraries may quote URLs and responses, and with them secrets.
+    let own = Targets::new().with_target("pegboard", LevelFilter::INFO);
+    tracing_subscriber::registry().with(lines).with(own).init();
     std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
     Ok(())
 }
 
 struct Log {
-    file: File,
-    path: PathBuf,
-    older: PathBuf,
+    file: Rotating,
     to_stderr: bool,
 }
 
@@ -38,11 +38,7 @@ impl Write for Log {
         if self.to_stderr {
             let _ = io::stderr().write_all(line.as_bytes());
         }
-        if self.file.metadata()?.len() > MAX_BYTES {
-            fs::rename(&self.path, &self.older)?;
-            self.file = private_file().append(true).open(&self.path)?;
-        }
-        self.file.write_all(line.as_bytes()).map(|()| event.len())
+        self.file.append(line.as_bytes()).map(|()| event.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -3,41 +3,49 @@
 mod inspection;
 mod lifecycle;
 mod log;
+mod orders;
 mod plugins;
 mod reload;
+mod servers;
 mod visits;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
 pub use lifecycle::{Launch, run};
 use pegboard_sandbox::Sandbox;
 pub use plugins::locate;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::config::EntryKey;
-use crate::gateway::{Entry, Gateway, State};
+use crate::access::keys::Keys;
+use crate::config::PublicUrl;
+use crate::gateway::{Entry, Gateway, Roster, State};
 use crate::home::Home;
 use crate::operations::Operations;
 use crate::transport::control::{Build, SourceStatus, Status};
 
 /// Long enough for most plugins to compile, short enough for a person at a prompt.
 const STATUS_WAIT: Duration = Duration::from_secs(3);
+/// How many of a server's last lines an error quotes.
+const LAST_WORDS: usize = 3;
 
 pub struct Host {
     pub home: Home,
     pub build: Build,
-    pub gateway: Gateway,
+    pub gateway: Arc<Gateway>,
+    pub keys: Keys,
     pub operations: Arc<Operations>,
     pub sandbox: Arc<Sandbox>,
     pub visits: visits::Visits,
     pub stopping: CancellationToken,
     /// What the host waits for when it stops.
     pub connections: TaskTracker,
+    /// Other servers' processes and sessions, which end after those.
+    children: TaskTracker,
     launch: Launch,
     plugins: plugins::Plugins,
+    servers: servers::Servers,
     live: tokio::sync::Mutex<reload::Live>,
 }
 
@@ -47,19 +55,24 @@ impl Host {
         self.launch.on_demand && self.visits.is_only_one()
     }
 
-    pub fn source_key(&self, key: &str) -> Result<EntryKey> {
-        let key = self.gateway.map().entry(key).map(|entry| entry.key.clone());
-        key.context("no source has that key; `pegboard status` shows the keys")
+    /// The roster, once the sources that `matter` have started or had a moment to.
+    async fn settled(&self, matter: impl Fn(&Entry) -> bool) -> Arc<Roster> {
+        let latest = |roster: &Roster| {
+            roster.entries().filter(|it| matter(it)).filter_map(Entry::starting_since).max()
+        };
+        self.gateway.wait(|roster| Some(latest(roster)? + STATUS_WAIT)).await;
+        self.gateway.roster()
     }
 
     pub async fn status(&self) -> Status {
-        let map = self.gateway.settled(STATUS_WAIT, |_| true).await;
+        let roster = self.settled(|_| true).await;
         let live = self.live.lock().await;
         Status {
             pid: std::process::id(),
             version: self.build.version.to_string(),
             url: live.http.url(),
-            sources: map.entries().iter().map(describe).collect(),
+            public_url: live.config.public_url.as_ref().map(PublicUrl::endpoint),
+            sources: roster.entries().map(describe).collect(),
             config_error: live.rejection.clone(),
             warnings: live.warnings().collect(),
         }
@@ -67,22 +80,35 @@ impl Host {
 }
 
 fn describe(entry: &Entry) -> SourceStatus {
+    let (trouble, stderr) = entry.server().map(|it| (it.trouble(), it.last_lines())).unzip();
+    let with_last_words = |why: &str| match stderr.as_deref().unwrap_or_default() {
+        [] => why.to_owned(),
+        lines => format!(
+            "{why}; it last printed: {}",
+            lines[lines.len().saturating_sub(LAST_WORDS)..].join(" | ")
+        ),
+    };
     let (state, error) = match &entry.state {
-        State::Ready(source) => ("ready", source.warning()),
+        State::Ready(source) => {
+            let trouble = trouble.flatten().map(|why| with_last_words(&why));
+            (
+                "ready",
+                source.warning().into_iter().chain(trouble).reduce(|all, next| all + "; " + &next),
+            )
+        }
         State::Starting(_) => ("starting", None),
         State::Disabled => ("disabled", None),
-        State::Failed(cause) => ("failed", Some(cause.clone())),
-        State::Shadowed => (
-            "shadowed",
-            Some("the key `tasks` belongs to the built-in server; choose another".to_owned()),
-        ),
+        State::Failed(cause) => ("failed", Some(with_last_words(cause))),
+        State::Shadowed(why) => ("shadowed", Some(why.clone())),
     };
     let tools = entry.source().map_or(0, |source| source.tools().len());
     SourceStatus {
         key: entry.key.to_string(),
-        kind: entry.kind,
+        kind: entry.kind(),
         state: state.to_owned(),
         error,
         tools,
+        profile: entry.profile().cloned(),
+        stderr,
     }
 }

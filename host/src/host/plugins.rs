@@ -17,7 +17,7 @@ use super::Host;
 use crate::config::secrets::Secrets;
 use crate::config::terms::Terms;
 use crate::config::{Config, EntryKey, PluginEntry};
-use crate::gateway::{Entry, Kind, State};
+use crate::gateway::{self, Entry, State};
 use crate::home::Home;
 use crate::sources::plugin::PluginSource;
 use crate::sources::shipped;
@@ -40,6 +40,7 @@ struct Slot {
 #[derive(PartialEq)]
 enum Wanted {
     Off,
+    Shadowed(String),
     Unusable(String),
     Running(Origin, Option<FileStamp>, Box<Terms>),
 }
@@ -94,6 +95,7 @@ impl Host {
         }
         let (state, _loading) = match &wanted {
             Wanted::Off => (State::Disabled, None),
+            Wanted::Shadowed(why) => (State::Shadowed(why.clone()), None),
             Wanted::Unusable(why) => (failed(key, why.clone()), None),
             Wanted::Running(origin, _, terms) => {
                 let load = self.clone().load(
@@ -161,10 +163,10 @@ impl Host {
     fn publish(&self, slots: &BTreeMap<EntryKey, Slot>) {
         let entries = slots.iter().map(|(key, slot)| Entry {
             key: key.clone(),
-            kind: Kind::Plugin,
+            origin: gateway::Origin::Plugin,
             state: slot.state.clone(),
         });
-        self.gateway.set_plugins(entries.collect());
+        self.gateway.update(|parts| parts.plugins = entries.collect());
     }
 }
 
@@ -175,7 +177,10 @@ fn wanted(
     entry: &PluginEntry,
     secrets: &mut Secrets,
 ) -> Result<Wanted> {
-    if !entry.enabled || key.is_reserved() {
+    if let Some(why) = config.shadow_on_plugin(key) {
+        return Ok(Wanted::Shadowed(why));
+    }
+    if !entry.enabled {
         return Ok(Wanted::Off);
     }
     let origin = locate(home, key, entry)?;

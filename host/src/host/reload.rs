@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::Host;
+use crate::access::policy::Policy;
 use crate::config::Config;
 use crate::config::secrets::Secrets;
 use crate::config::watch::PathWatcher;
@@ -14,7 +15,7 @@ use crate::transport::http::Http;
 
 /// The configuration in force, and what could not be put into force.
 pub struct Live {
-    config: Config,
+    pub config: Config,
     text: String,
     pub http: Http,
     /// The files whose change calls for a refresh.
@@ -69,16 +70,23 @@ impl Host {
     pub async fn refresh(self: &Arc<Self>) {
         let mut live = self.live.lock().await;
         let live = &mut *live;
+        if self.stopping.is_cancelled() {
+            return;
+        }
         let reread = live.reread(&self.home);
         note(&mut live.rejection, reread, "keeping the last good configuration");
 
         let config = &live.config;
         let mut secrets = Secrets::read(&self.home);
+        // Rights first, so that no source serves for a moment under the old ones.
+        self.configure_access(config);
         live.inputs = self.configure_plugins(config, &mut secrets);
+        self.configure_servers(config, &mut secrets);
+        live.inputs.extend(config.tls.files(&self.home).into_iter().flatten());
         live.inputs.extend(secrets.files.into_iter().chain([self.home.config(), self.home.key()]));
         self.visits.set_idle_exit(config.idle_exit.0);
         let listening =
-            live.http.configure(self, self.launch.listen.or(config.listen), config.auth);
+            live.http.configure(self, config, self.launch.listen.or(config.listen)).await;
         note(&mut live.http_problem, listening, "HTTP");
         let lists = config
             .lists
@@ -86,6 +94,20 @@ impl Host {
             .map(|(id, list)| (id.clone(), list.dir.as_ref().map(|dir| self.home.resolve(dir))));
         let created = self.operations.configure_lists(lists.collect()).await;
         note(&mut live.lists_problem, created, "cannot create the configured lists");
+    }
+
+    fn configure_access(&self, config: &Config) {
+        let (gateway, profiles) = (&self.gateway, || config.profiles.iter());
+        gateway.audit.set_on(config.audit);
+        gateway.approvals.set_timeout(config.approval_timeout.0);
+        let reaches =
+            profiles().map(|(name, profile)| (name.clone(), config.reach_of(name, profile)));
+        let policies =
+            profiles().map(|(name, it)| (name.clone(), Arc::new(Policy::of(it)))).collect();
+        if self.operations.configure_reaches(reaches) || gateway.roster().parts.policies != policies
+        {
+            gateway.update(|parts| parts.policies = policies);
+        }
     }
 
     pub(super) async fn follow_files(self: Arc<Self>) {

@@ -5,6 +5,7 @@ pub mod events;
 mod id_ceiling;
 pub mod restore;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,11 +14,12 @@ use id_ceiling::IdCeiling;
 use parking_lot::RwLock;
 use pegboard_store::{
     Actor, ClaimOutcome, ClaimRequest, Comment, Cursor, Error, Filter, Finish, Import,
-    ImportReport, ListId, NewTask, OpenError, Page, Pending, Presence, Reader, Refusal, Store,
-    Task, TaskEdit, TaskId, TaskList, Wanted,
+    ImportReport, ListId, NewTask, OpenError, Page, Pending, Presence, Reach, Reader, Refusal,
+    Role, Store, Task, TaskEdit, TaskId, TaskList, Wanted,
 };
 
-use crate::gateway::Caller;
+use crate::config::Name;
+use crate::gateway::{Caller, Via};
 use crate::home::Home;
 
 /// The name in a task's history for what is done from the command line.
@@ -30,6 +32,8 @@ pub struct Operations {
     pub events: Arc<Events>,
     /// The folders that the operator has tied to lists, without symlinks.
     list_dirs: RwLock<Vec<(PathBuf, ListId)>>,
+    /// By profile, and under `None` the operator's.
+    reaches: RwLock<BTreeMap<Option<Name>, Arc<Reach>>>,
 }
 
 impl Operations {
@@ -40,7 +44,7 @@ impl Operations {
             changes.last_id.inspect(|last| ceiling.keep_above(*last));
             announcer.announce(changes);
         })?;
-        Ok(Self { store, events, list_dirs: RwLock::default() })
+        Ok(Self { store, events, list_dirs: RwLock::default(), reaches: RwLock::default() })
     }
 
     pub fn close(&self) {
@@ -75,14 +79,48 @@ impl Operations {
         Ok(())
     }
 
+    /// Says whether anything changed.
+    pub fn configure_reaches(&self, of_profiles: impl Iterator<Item = (Name, Reach)>) -> bool {
+        let of_profiles = of_profiles.map(|(name, reach)| (Some(name), Arc::new(reach)));
+        let reaches: BTreeMap<_, _> = of_profiles.chain([(None, Arc::default())]).collect();
+        std::mem::replace(&mut *self.reaches.write(), reaches.clone()) != reaches
+    }
+
+    pub fn reach(&self, caller: &Caller) -> Arc<Reach> {
+        self.reach_of(&caller.identity.profile)
+    }
+
+    /// A profile that is gone reaches nothing.
+    pub fn reach_of(&self, profile: &Option<Name>) -> Arc<Reach> {
+        let nothing = || Arc::new(Reach { visible: Some(BTreeSet::new()), ..Reach::default() });
+        self.reaches.read().get(profile).cloned().unwrap_or_else(nothing)
+    }
+
+    pub fn actor(&self, caller: &Caller) -> Actor {
+        let role = match caller.identity.via {
+            Via::Key => Role::Key,
+            Via::Stdio => Role::Connection,
+            Via::Command => Role::Operator,
+        };
+        Actor {
+            name: caller.identity.name().to_owned(),
+            id: caller.id,
+            role,
+            reach: self.reach(caller),
+        }
+    }
+
     /// The list that the caller named, else the one whose folder is closest around it.
     pub fn default_list(&self, caller: &Caller) -> Option<ListId> {
-        caller.list.clone().or_else(|| self.list_around(&caller.dirs))
+        let around = || self.list_around(&caller.dirs).filter(|list| self.reach(caller).sees(list));
+        caller.list.clone().or_else(around)
     }
 
     /// Where the caller adds and claims tasks when it names no list.
     pub fn working_list(&self, caller: &Caller) -> ListId {
-        self.default_list(caller).unwrap_or_else(ListId::inbox)
+        let (reach, inbox) = (self.reach(caller), ListId::inbox());
+        let instead = || reach.visible.as_ref().filter(|_| !reach.sees(&inbox))?.first().cloned();
+        self.default_list(caller).or_else(instead).unwrap_or(inbox)
     }
 
     pub fn list_around(&self, dirs: &[impl AsRef<Path>]) -> Option<ListId> {
@@ -98,13 +136,19 @@ impl Operations {
         self.store.read()
     }
 
+    pub fn read_as(&self, caller: &Caller) -> Result<Reader, Error> {
+        Ok(self.read()?.within(self.reach(caller)))
+    }
+
     pub async fn page(
         &self,
+        caller: &Caller,
         filter: Filter,
         after: Option<Cursor>,
         limit: usize,
     ) -> Result<Page, Error> {
-        let (reader, is_quick) = (self.read()?, filter.query.is_none() && limit <= QUICK_PAGE);
+        let (reader, is_quick) =
+            (self.read_as(caller)?, filter.query.is_none() && limit <= QUICK_PAGE);
         let read = move || reader.page(&filter, after, limit);
         if is_quick {
             read()
@@ -114,23 +158,23 @@ impl Operations {
     }
 
     pub fn add_list(&self, caller: &Caller, list: TaskList) -> Pending<TaskList> {
-        self.store.add_list(caller.actor(), list)
+        self.store.add_list(self.actor(caller), list)
     }
 
     pub fn add_tasks(&self, caller: &Caller, plan: Vec<NewTask>) -> Pending<Vec<Task>> {
-        self.store.add_tasks(caller.actor(), plan)
+        self.store.add_tasks(self.actor(caller), plan)
     }
 
     pub fn edit_task(&self, caller: &Caller, id: TaskId, edit: TaskEdit) -> Pending<Task> {
-        self.store.edit_task(caller.actor(), id, edit)
+        self.store.edit_task(self.actor(caller), id, edit)
     }
 
     pub fn delete_task(&self, caller: &Caller, id: TaskId) -> Pending<()> {
-        self.store.delete_task(caller.actor(), id)
+        self.store.delete_task(self.actor(caller), id)
     }
 
     pub fn add_comment(&self, caller: &Caller, id: TaskId, text: String) -> Pending<Comment> {
-        self.store.add_comment(caller.actor(), id, text)
+        self.store.add_comment(self.actor(caller), id, text)
     }
 
     pub async fn claim_task(
@@ -140,15 +184,17 @@ impl Operations {
         lease_seconds: Option<u64>,
     ) -> Result<ClaimOutcome, Error> {
         let secret = getrandom::u64().map_err(std::io::Error::other)?;
-        self.store.claim_task(caller.actor(), ClaimRequest { wanted, lease_seconds, secret }).await
+        self.store
+            .claim_task(self.actor(caller), ClaimRequest { wanted, lease_seconds, secret })
+            .await
     }
 
     pub fn finish_task(&self, caller: &Caller, id: TaskId, finish: Finish) -> Pending<Task> {
-        self.store.finish_task(caller.actor(), id, finish)
+        self.store.finish_task(self.actor(caller), id, finish)
     }
 
     pub fn cancel_task(&self, caller: &Caller, id: TaskId) -> Pending<Task> {
-        self.store.cancel_task(caller.actor(), id)
+        self.store.cancel_task(self.actor(caller), id)
     }
 
     pub fn write_storage(

@@ -53,12 +53,17 @@ impl Arguments {
             .map_err(|error| format!("`{}` is not valid: {}", error.path(), error.inner()))
     }
 
-    pub fn into_json(self) -> String {
-        let members = self
-            .0
-            .into_iter()
-            .map(|(name, value)| format!("{}:{}", Value::String(name), value.into_json()));
-        format!("{{{}}}", members.collect::<Vec<_>>().join(","))
+    pub fn to_json(&self) -> String {
+        let mut json = String::from("{");
+        for (name, value) in &self.0 {
+            json += if json.len() > 1 { "," } else { "" };
+            json.extend([&*json_escape_simd::escape(name), ":"]);
+            match value {
+                Argument::Text(text) => json += &json_escape_simd::escape(text),
+                Argument::Json(value) => json += value,
+            }
+        }
+        json + "}"
     }
 }
 

@@ -1,23 +1,25 @@
-use rmcp::model::{ContentBlock, JsonObject};
+use std::collections::BTreeMap;
+
+use rmcp::model::ContentBlock;
 use serde::Serialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+/// A JSON object whose values stay the text that they came as.
+pub type Members = BTreeMap<String, Box<RawValue>>;
+
+pub fn raw(value: &impl Serialize) -> Box<RawValue> {
+    serde_json::value::to_raw_value(value).expect("it is plain JSON")
+}
 
 /// A tool's result. Unlike rmcp's, it keeps JSON as text, so that it is never parsed into a tree.
 #[derive(Debug)]
 pub struct Outcome {
     pub parts: Vec<Part>,
     pub is_error: bool,
-    /// Where it can be put to the user, this takes the place of the error in `parts`.
-    pub question: Option<Box<Question>>,
-}
-
-#[derive(Debug)]
-pub struct Question {
-    pub message: String,
-    pub schema: JsonObject,
-    /// These two go with the answer into the next call.
-    pub state: String,
-    pub arguments: super::Arguments,
+    /// Another server's result, which takes the place of `parts` and is passed on as it is.
+    pub relayed: Option<Members>,
 }
 
 #[derive(Debug)]
@@ -40,10 +42,14 @@ impl JsonText {
 impl Part {
     pub fn json(text: String) -> serde_json::Result<Self> {
         serde_json::from_str::<IgnoredAny>(&text)?;
-        // In valid JSON these are only ever whitespace, and on stdio they would end the message.
-        let has_line_end = memchr::memchr2(b'\n', b'\r', text.as_bytes()).is_some();
-        Ok(Self::Json(JsonText(if has_line_end { text.replace(['\n', '\r'], " ") } else { text })))
+        Ok(Self::Json(JsonText(on_one_line(text))))
     }
+}
+
+/// In valid JSON line ends are only ever whitespace, and on stdio they would end the message.
+pub fn on_one_line(json: String) -> String {
+    let has_line_end = memchr::memchr2(b'\n', b'\r', json.as_bytes()).is_some();
+    if has_line_end { json.replace(['\n', '\r'], " ") } else { json }
 }
 
 impl Outcome {
@@ -55,11 +61,31 @@ impl Outcome {
     }
 
     pub fn success(parts: Vec<Part>) -> Self {
-        Self { parts, is_error: false, question: None }
+        Self { parts, is_error: false, relayed: None }
     }
 
     pub fn error(message: impl Into<String>) -> Self {
-        Self { parts: vec![Part::Text(message.into())], is_error: true, question: None }
+        Self { parts: vec![Part::Text(message.into())], is_error: true, relayed: None }
+    }
+
+    pub fn relayed(result: Members) -> Self {
+        let is_error = result.get("isError").is_some_and(|it| it.get() == "true");
+        Self { parts: Vec::new(), is_error, relayed: Some(result) }
+    }
+
+    /// Its parts that are text, a line each.
+    pub fn text(&self) -> String {
+        let content = self.relayed.as_ref().and_then(|result| result.get("content"));
+        let blocks: Vec<Value> =
+            content.and_then(|it| serde_json::from_str(it.get()).ok()).unwrap_or_default();
+        let own = self.parts.iter().filter_map(|part| match part {
+            Part::Text(text) => Some(&**text),
+            Part::Json(json) => Some(json.as_str()),
+            Part::Block(_) => None,
+        });
+        own.chain(blocks.iter().filter_map(|block| block["text"].as_str()))
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     /// The first JSON object among the parts.

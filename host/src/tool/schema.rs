@@ -1,4 +1,5 @@
-//! Rewrites a tool's JSON Schema into the subset that real clients and model APIs accept.
+//! Rewrites a tool's JSON Schema into the subset that real clients and model APIs accept,
+//! without changing which arguments are valid.
 
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
@@ -8,94 +9,40 @@ pub const ALSO_INTEGER: &str = "x-also-integer";
 
 pub const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
 
-const MAX_SUBSCHEMAS: usize = 10_000;
-const MAX_DEPTH: usize = 64;
-const DEFINITIONS: [&str; 2] = ["$defs", "definitions"];
 const NUMBER_FORMATS: [&str; 4] = ["int", "uint", "float", "double"];
 
-/// Checks the root, and replaces each reference by its target unless it is recursive.
-pub fn inline(mut schema: JsonObject) -> Result<JsonObject, String> {
-    let root = Value::Object(schema.clone());
-    let mut inliner =
-        Inliner { root: &root, open: Vec::new(), budget: MAX_SUBSCHEMAS, recursive: false };
-    for keyword in DEFINITIONS {
-        schema.shift_remove(keyword);
-    }
-    inliner.visit(&mut schema, 0)?;
-    for keyword in DEFINITIONS.into_iter().filter(|_| inliner.recursive) {
-        schema
-            .extend(root.get(keyword).map(|definitions| (keyword.to_owned(), definitions.clone())));
-    }
-    if let Some(keyword) = ["anyOf", "oneOf", "allOf"].iter().find(|it| schema.contains_key(**it)) {
-        return Err(format!(
-            "its schema has `{keyword}` at the root, which model APIs reject; make it a plain object"
-        ));
-    }
-    if *schema.entry("type").or_insert("object".into()) != "object" {
-        return Err("its schema must have the type `object`".to_owned());
-    }
-    schema.entry("properties").or_insert(json!({}));
-    Ok(schema)
+/// The keywords that apply to values of one type alone.
+const KEYWORDS_OF: [(&[&str], &[&str]); 4] = [
+    (
+        &["object"],
+        &[
+            "properties",
+            "required",
+            "additionalProperties",
+            "patternProperties",
+            "propertyNames",
+            "minProperties",
+            "maxProperties",
+        ],
+    ),
+    (&["array"], &["items", "prefixItems", "minItems", "maxItems", "uniqueItems"]),
+    (&["string"], &["minLength", "maxLength", "pattern", "format"]),
+    (
+        &["number", "integer"],
+        &["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"],
+    ),
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Nulls {
+    Kept,
+    /// An optional property is listed without `null`. The gateway still accepts that, so this is
+    /// for tools to which it means the same as leaving the property out.
+    Unlisted,
 }
 
-struct Inliner<'a> {
-    root: &'a Value,
-    /// The references that are being expanded.
-    open: Vec<String>,
-    /// References can multiply a schema without bound.
-    budget: usize,
-    recursive: bool,
-}
-
-impl Inliner<'_> {
-    fn visit(&mut self, schema: &mut JsonObject, depth: usize) -> Result<(), String> {
-        if self.budget == 0 || depth > MAX_DEPTH {
-            return Err(format!(
-                "its schema has more than {MAX_SUBSCHEMAS} parts or {MAX_DEPTH} levels"
-            ));
-        }
-        self.budget -= 1;
-        check_keywords(schema)?;
-        subschemas(schema).into_iter().try_for_each(|child| self.visit(child, depth + 1))?;
-        let Some(reference) = schema.get("$ref").and_then(Value::as_str).map(str::to_owned) else {
-            return Ok(());
-        };
-        if reference == "#" || self.open.contains(&reference) {
-            self.recursive = true;
-            return Ok(());
-        }
-        let target = reference.strip_prefix('#').and_then(|pointer| self.root.pointer(pointer));
-        let target = target
-            .ok_or_else(|| format!("its schema refers to {reference}, which is not in it"))?;
-        let mut target = target.as_object().cloned().unwrap_or_default();
-        self.open.push(reference);
-        self.visit(&mut target, depth + 1)?;
-        self.open.pop();
-        schema.shift_remove("$ref");
-        target.extend(std::mem::take(schema));
-        *schema = target;
-        Ok(())
-    }
-}
-
-/// Clients check these, and throw away the whole list over one that is malformed.
-fn check_keywords(schema: &JsonObject) -> Result<(), String> {
-    let is_schema = |value: &Value| value.is_object() || value.is_boolean();
-    let is_type = |value: &Value| TYPES.iter().any(|name| value == name);
-    let malformed = schema.iter().find(|(keyword, value)| match keyword.as_str() {
-        "properties" => !value.as_object().is_some_and(|named| named.values().all(is_schema)),
-        "required" => !value.as_array().is_some_and(|names| names.iter().all(Value::is_string)),
-        "type" => !value.as_array().map_or(is_type(value), |types| types.iter().all(is_type)),
-        "enum" | "anyOf" | "oneOf" | "allOf" => !value.is_array(),
-        _ => false,
-    });
-    malformed.map_or(Ok(()), |(keyword, _)| {
-        Err(format!("`{keyword}` in its schema is not valid JSON Schema"))
-    })
-}
-
-/// Drops what clients choke on and calls do not depend on. Says whether a list of types is left.
-pub fn tidy(schema: &mut JsonObject, is_input: bool) -> bool {
+/// Drops what clients choke on and calls do not depend on. Says whether it had a list of types.
+pub fn tidy(schema: &mut JsonObject, nulls: Nulls) -> bool {
     schema.retain(|keyword, value| match keyword.as_str() {
         // `x-mcp-header` would oblige HTTP clients to copy arguments into headers.
         "$schema" | "x-mcp-header" | ALSO_INTEGER => false,
@@ -105,6 +52,7 @@ pub fn tidy(schema: &mut JsonObject, is_input: bool) -> bool {
         "required" => *value != json!([]),
         _ => true,
     });
+    update_draft(schema);
     let required = schema.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
     for (name, property) in
         schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten()
@@ -112,23 +60,81 @@ pub fn tidy(schema: &mut JsonObject, is_input: bool) -> bool {
         if let Value::Bool(allowed) = *property {
             *property = if allowed { json!({}) } else { json!({"not": {}}) };
         }
-        if let Some(property) =
-            property.as_object_mut().filter(|_| is_input && !required.iter().any(|it| it == name))
+        if let Some(property) = property
+            .as_object_mut()
+            .filter(|_| nulls == Nulls::Unlisted && !required.iter().any(|it| it == name))
         {
             drop_null(property);
         }
     }
-    let types = schema.get("type").unwrap_or(&Value::Null);
-    let has_list = types.is_array();
-    if types == "array"
-        || types.as_array().is_some_and(|types| types.iter().any(|it| it == "array"))
+    let had_list = split_types(schema);
+    if schema.get("type").is_some_and(|it| it == "array")
+        && !schema.contains_key("unevaluatedItems")
     {
         let items = schema.entry("items").or_insert(json!({}));
         if *items == true {
             *items = json!({});
         }
     }
-    subschemas(schema).into_iter().fold(has_list, |found, child| tidy(child, is_input) | found)
+    subschemas(schema).into_iter().fold(had_list, |found, child| tidy(child, nulls) | found)
+}
+
+/// Without `$schema`, a schema is read as draft 2020-12, in which these are written otherwise.
+fn update_draft(schema: &mut JsonObject) {
+    let rename = |schema: &mut JsonObject, old: &str, new: &str| {
+        schema.shift_remove(old).map(|value| schema.insert(new.to_owned(), value));
+    };
+    if schema.get("items").is_some_and(Value::is_array) {
+        rename(schema, "items", "prefixItems");
+        rename(schema, "additionalItems", "items");
+    }
+    for (exclusive, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
+        if let Some(&Value::Bool(is_exclusive)) = schema.get(exclusive) {
+            schema.shift_remove(exclusive);
+            if is_exclusive {
+                rename(schema, bound, exclusive);
+            }
+        }
+    }
+    if let Some(Value::Object(dependencies)) = schema.shift_remove("dependencies") {
+        let (names, schemas): (JsonObject, _) =
+            dependencies.into_iter().partition(|(_, it)| it.is_array());
+        let keywords = [("dependentRequired", names), ("dependentSchemas", schemas)];
+        let given = keywords.into_iter().filter(|(_, members)| !members.is_empty());
+        schema.extend(given.map(|(keyword, members)| (keyword.to_owned(), members.into())));
+    }
+}
+
+/// Writes a list of types as `anyOf`, each choice with the keywords that are about its type.
+fn split_types(schema: &mut JsonObject) -> bool {
+    let Some(Value::Array(types)) = schema.get("type").cloned() else { return false };
+    if let [only] = &*types {
+        schema["type"] = only.clone();
+        return false;
+    }
+    let choices = types.into_iter().map(|name| {
+        let own = KEYWORDS_OF.iter().filter(|(types, _)| types.iter().any(|it| name == *it));
+        let own =
+            own.flat_map(|(_, keywords)| *keywords).filter_map(|it| schema.get_key_value(*it));
+        let own: Vec<_> = own.map(|(keyword, value)| (keyword.clone(), value.clone())).collect();
+        [("type".to_owned(), name)].into_iter().chain(own).collect::<Value>()
+    });
+    let choices: Value = choices.collect();
+    let is_moved =
+        |keyword: &str| KEYWORDS_OF.iter().any(|(_, keywords)| keywords.contains(&keyword));
+    schema.retain(|keyword, _| keyword != "type" && !is_moved(keyword));
+    if schema.contains_key("anyOf") {
+        also(schema, json!({"anyOf": choices}));
+    } else {
+        schema.insert("anyOf".to_owned(), choices);
+    }
+    true
+}
+
+pub fn also(schema: &mut JsonObject, other: Value) {
+    if let Value::Array(all) = schema.entry("allOf").or_insert(json!([])) {
+        all.push(other);
+    }
 }
 
 /// An optional property can be left out instead, which spares clients a list of types.
@@ -157,10 +163,11 @@ fn drop_null(property: &mut JsonObject) {
 }
 
 /// The schemas directly inside this one, as opposed to data such as `default` or `enum`.
-fn subschemas(schema: &mut JsonObject) -> Vec<&mut JsonObject> {
+pub fn subschemas(schema: &mut JsonObject) -> Vec<&mut JsonObject> {
     let children = schema.iter_mut().flat_map(|(keyword, value)| match (keyword.as_str(), value) {
         (
-            "properties" | "patternProperties" | "dependentSchemas" | "$defs" | "definitions",
+            "properties" | "patternProperties" | "dependentSchemas" | "dependencies" | "$defs"
+            | "definitions",
             Value::Object(named),
         ) => named.values_mut().collect(),
         ("anyOf" | "oneOf" | "allOf" | "prefixItems" | "items", Value::Array(listed)) => {
@@ -169,6 +176,9 @@ fn subschemas(schema: &mut JsonObject) -> Vec<&mut JsonObject> {
         (
             "items"
             | "additionalProperties"
+            | "additionalItems"
+            | "unevaluatedProperties"
+            | "unevaluatedItems"
             | "propertyNames"
             | "contains"
             | "not"

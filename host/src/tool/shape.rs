@@ -138,7 +138,7 @@ impl Shape {
             {
                 let mut members = serde_json::from_str(json).map_err(invalid)?;
                 let changed = self.conform_members(&mut members, &|| place() + ".")?;
-                Ok(changed.then(|| members.into_json()))
+                Ok(changed.then(|| members.to_json()))
             }
             ("array", Some(shape)) if !shape.types.is_empty() => {
                 let items: Vec<&RawValue> = serde_json::from_str(json).map_err(invalid)?;

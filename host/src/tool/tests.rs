@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::*;
 
 fn spec(schema: Value) -> Result<ToolSpec, String> {
-    ToolSpec::new(Tool::new("t", "d", schema_object(schema)?))
+    ToolSpec::new(Tool::new("t", "d", schema_object(schema)?), Nulls::Unlisted)
 }
 
 fn listed(schema: Value) -> Value {
@@ -23,9 +23,7 @@ fn check(arguments: &str) -> Result<String, String> {
         "rows": {"type": "array", "items": row},
         "any": {},
     }});
-    spec(schema)?
-        .check_arguments(serde_json::from_str(arguments).unwrap())
-        .map(Arguments::into_json)
+    spec(schema)?.check_arguments(serde_json::from_str(arguments).unwrap()).map(|it| it.to_json())
 }
 
 #[test]
@@ -125,19 +123,43 @@ fn a_schema_that_would_break_a_clients_whole_list_is_repaired_or_refused() {
 }
 
 #[test]
-fn a_list_of_types_that_must_stay_is_flagged_and_an_output_keeps_its_null() {
-    let nullable =
-        json!({"type": "object", "properties": {"a": {"type": ["array", "null"], "items": {}}}});
-    let required =
-        spec(json!({"properties": {"a": {"type": ["array", "null"]}}, "required": ["a"]})).unwrap();
-    assert!(
-        required.has_type_list
-            && required.listed.input_schema["properties"] == nullable["properties"]
-    );
+fn an_exact_listing_says_the_same_in_words_that_clients_know() {
+    let shut = json!({"properties": {"a": {}}, "additionalProperties": false});
+    for (given, listed) in [
+        (
+            json!({"type": ["array", "null"], "minItems": 1, "description": "d"}),
+            json!({"description": "d", "anyOf": [{"type": "array", "minItems": 1, "items": {}}, {"type": "null"}]}),
+        ),
+        (
+            json!({"type": "array", "items": [{"type": "string"}], "additionalItems": false}),
+            json!({"type": "array", "prefixItems": [{"type": "string"}], "items": false}),
+        ),
+        (json!({"minimum": 0, "exclusiveMinimum": true}), json!({"exclusiveMinimum": 0})),
+        (json!({"dependencies": {"a": ["b"]}}), json!({"dependentRequired": {"a": ["b"]}})),
+        (json!({"$ref": "#/$defs/never"}), json!({"not": {}})),
+        (json!({"$ref": "#/$defs/at%20most", "minimum": 1}), json!({"maximum": 3, "minimum": 1})),
+        (
+            json!({"$ref": "#/$defs/at most", "maximum": 9}),
+            json!({"maximum": 9, "allOf": [{"maximum": 3}]}),
+        ),
+        (
+            json!({"$ref": "#/$defs/shut", "properties": {"b": {}}}),
+            json!({"properties": {"b": {}}, "allOf": [shut]}),
+        ),
+    ] {
+        let definitions = json!({"never": false, "at most": {"maximum": 3}, "shut": shut});
+        let schema =
+            schema_object(json!({"$defs": definitions, "properties": {"x": given}})).unwrap();
+        let tool = ToolSpec::new(Tool::new("t", "d", schema), Nulls::Kept).unwrap();
+        assert_eq!(tool.listed.input_schema["properties"]["x"], listed);
+        assert_eq!(tool.has_type_list, given["type"].is_array());
+    }
+}
 
+#[test]
+fn an_output_keeps_its_null() {
+    let nullable = json!({"type": "object", "properties": {"a": {"anyOf": [{"type": "string"}, {"type": "null"}]}}});
     let schema = Arc::new(schema_object(nullable).unwrap());
-    let tool =
-        ToolSpec::new(Tool::new("t", "d", schema.clone()).with_raw_output_schema(schema.clone()))
-            .unwrap();
-    assert!(!tool.has_type_list && tool.listed.output_schema == Some(schema));
+    let tool = Tool::new("t", "d", schema.clone()).with_raw_output_schema(schema.clone());
+    assert!(ToolSpec::new(tool, Nulls::Unlisted).unwrap().listed.output_schema == Some(schema));
 }

@@ -9,6 +9,10 @@ use pegboard_store::{ImportReport, ListId};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::access::approvals::{Approval, Rule};
+use crate::access::keys::KeyInfo;
+use crate::config::Name;
+use crate::config::server::ServerId;
 use crate::gateway::Kind;
 
 /// Sent after `Attached`, when the conversation ended in good order.
@@ -58,8 +62,7 @@ pub enum Request {
     /// Only takes up a change to the config file.
     Refresh,
     Stop,
-    /// What the plugin with this key asks for and is granted.
-    Plugin(String),
+    Order(Order),
     /// A `serve` would like to take over from an idle host that was started on demand.
     Yield,
     /// Comes with two descriptors, to read MCP from and write it to.
@@ -68,6 +71,31 @@ pub enum Request {
     List(Vec<PathBuf>),
     /// Comes with one descriptor. Answers follow each other until one is not `Progress`.
     Transfer(Transfer),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Order {
+    /// What the plugin with this key asks for and is granted.
+    Inspect(String),
+    Restart(ServerId),
+    NewKey {
+        name: Name,
+        profile: Name,
+        list: Option<ListId>,
+    },
+    Keys,
+    RevokeKey(Name),
+    Approvals,
+    Approve {
+        id: String,
+        always: bool,
+    },
+    Deny(String),
+    Rules,
+    RevokeRule(String),
+    /// Brings the file up to date.
+    WriteAudit,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -85,7 +113,8 @@ pub enum Transfer {
 pub struct Attach {
     /// A person's command, as opposed to an agent.
     pub operator: bool,
-    pub profile: Option<String>,
+    /// Without one, an agent has `default`, and a person no limits.
+    pub profile: Option<Name>,
     pub list: Option<String>,
     pub server: Option<String>,
     pub dirs: Vec<PathBuf>,
@@ -96,6 +125,11 @@ pub struct Attach {
 pub enum Answer {
     Status(Status),
     Plugin(PluginReport),
+    Key(String),
+    Keys(Vec<KeyInfo>),
+    Approvals(Vec<Approval>),
+    Decided(Approval),
+    Rules(Vec<Rule>),
     Done,
     Stopping {
         pid: u32,
@@ -114,6 +148,8 @@ pub struct Status {
     pub pid: u32,
     pub version: String,
     pub url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub public_url: Option<String>,
     pub sources: Vec<SourceStatus>,
     /// Why the file on disk is not the configuration in force.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -128,6 +164,12 @@ pub struct SourceStatus {
     pub state: String,
     pub error: Option<String>,
     pub tools: usize,
+    /// For a profile's own server.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Name>,
+    /// A server's last lines.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stderr: Option<Vec<String>>,
 }
 
 #[derive(Serialize, Deserialize)]

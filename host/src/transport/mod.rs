@@ -2,7 +2,6 @@
 
 pub mod control;
 pub mod http;
-mod lines;
 pub mod mcp;
 pub mod socket;
 mod stdio;

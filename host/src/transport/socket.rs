@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use pegboard_store::{ListId, Role};
+use pegboard_store::ListId;
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::net::{UnixListener, UnixStream};
@@ -16,7 +16,8 @@ use tokio::net::{UnixListener, UnixStream};
 use super::control::{Answer, Attach, FINISHED, Line, Request};
 use super::mcp::Session;
 use super::{stdio, transfer};
-use crate::gateway::Caller;
+use crate::config::Name;
+use crate::gateway::{Caller, Via};
 use crate::home::Home;
 use crate::host::Host;
 
@@ -71,10 +72,9 @@ async fn converse(host: &Arc<Host>, mut stream: UnixStream) -> Result<()> {
         async |answer: Answer| stream.write_all(&Line::encode(&host.build, &answer)?).await;
     match request {
         Ok(Request::Status) => answer(Answer::Status(host.status().await)).await?,
-        Ok(Request::Plugin(key)) => {
-            let report = host.inspect(&key).await;
-            answer(report.map_or_else(|why| Answer::Refused(format!("{why:#}")), Answer::Plugin))
-                .await?;
+        Ok(Request::Order(order)) => {
+            let outcome = host.obey(order).await;
+            answer(outcome.unwrap_or_else(|why| Answer::Refused(format!("{why:#}")))).await?;
         }
         Ok(Request::Refresh | Request::Yield) => answer(Answer::Done).await?,
         Ok(Request::Stop) => {
@@ -84,9 +84,12 @@ async fn converse(host: &Arc<Host>, mut stream: UnixStream) -> Result<()> {
             std::mem::forget(stream.into_std());
         }
         Ok(Request::Attach(attach)) => {
+            let operator = attach.operator;
             match (open_session(host, attach), <[OwnedFd; 2]>::try_from(descriptors)) {
                 (Ok(session), Ok([input, output])) => {
-                    let _present = host.operations.connect(session.caller());
+                    let caller = session.caller();
+                    let _present = (host.operations.connect(caller), caller.seat.attend());
+                    let _leaving = (!operator).then(|| caller.seat.ended.clone().drop_guard());
                     answer(Answer::Attached).await?;
                     tokio::select! {
                         biased;
@@ -125,20 +128,16 @@ fn open_session(
     host: &Arc<Host>,
     Attach { operator, profile, list, server, dirs }: Attach,
 ) -> Result<Arc<Session>> {
-    if let Some(profile) = profile {
-        ensure!(profile == "default", "there is no profile `{profile}`; leave out --profile");
-    }
+    let (via, profile) = if operator {
+        (Via::Command, profile)
+    } else {
+        (Via::Stdio, profile.or_else(|| Some(Name::default())))
+    };
     let list = list.map(|id| id.parse::<ListId>()).transpose()?;
-    if let Some(list) = &list {
-        host.operations.read()?.list(list)?;
-    }
-    let only = server.map(|key| host.source_key(&key)).transpose()?;
-    let role = if operator { Role::Operator } else { Role::Connection };
-    Ok(Session::new(
-        host.clone(),
-        Arc::new(Caller::connection(host.sandbox.tenant(), role, list, dirs)?),
-        only,
-    ))
+    host.check_standing(profile.as_ref(), list.as_ref())?;
+    let caller = Caller::connection(host.sandbox.tenant(), via, profile, list, dirs)?;
+    let only = server.map(|key| host.gateway.source_key(&caller, &key)).transpose();
+    Ok(Session::new(host.clone(), Arc::new(caller), only.map_err(anyhow::Error::msg)?))
 }
 
 async fn receive(stream: &UnixStream) -> io::Result<(Vec<u8>, Vec<OwnedFd>)> {

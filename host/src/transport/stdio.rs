@@ -17,8 +17,8 @@ use tokio::sync::mpsc;
 use tokio::task::{self, JoinError, JoinSet};
 use tokio_util::sync::CancellationToken;
 
-use super::lines::Lines;
 use super::mcp::{self, Outbox, Reply, Response, Session};
+use crate::lines::Lines;
 
 /// Past any of these the client's input is left unread, so it stalls only itself. They are
 /// generous, because some clients write many requests before they read any reply.
@@ -128,7 +128,7 @@ impl Connection {
     fn handle_waiting_lines(&mut self) -> Duration {
         let began = Instant::now();
         while self.has_room()
-            && let Some((message, length)) = self.lines.next()
+            && let Some((message, length)) = self.lines.next(mcp::parse, mcp::too_large)
         {
             match self.session.handle(message, &self.outbox) {
                 Response::Nothing => {}

@@ -153,7 +153,9 @@ impl Sandbox {
                     .describe()
                     .await
             };
-            self.scheduler.run(DESCRIBE_TIMEOUT, COMMON_LANE, &pace, describe, || ()).await
+            self.scheduler
+                .run((DESCRIBE_TIMEOUT, Duration::default), COMMON_LANE, &pace, describe, || ())
+                .await
         };
         described.await.map_err(|fault| LoadError::Describing(Box::new(fault)))
     }

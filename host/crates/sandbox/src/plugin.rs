@@ -156,7 +156,7 @@ impl Plugin {
         }
 
         let active = Active {
-            services,
+            services: services.clone(),
             chain,
             read_only,
             answer,
@@ -184,9 +184,13 @@ impl Plugin {
         let ran = self
             .sandbox
             .scheduler
-            .run(self.shared.settings.timeout, lane, &pace, guest, || {
-                slow.store(pace.is_slow(), Relaxed)
-            })
+            .run(
+                (self.shared.settings.timeout, || services.time_excused()),
+                lane,
+                &pace,
+                guest,
+                || slow.store(pace.is_slow(), Relaxed),
+            )
             .await;
         slow.store(pace.is_slow(), Relaxed);
         let (returned, Active { question, transaction, failure, .. }, instance) = ran?;

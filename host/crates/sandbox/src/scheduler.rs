@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 use std::future::poll_fn;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::task::Poll;
@@ -40,10 +40,10 @@ impl Scheduler {
         Ok(Self { clock: Clock::start(engine)?, workers: Mutex::default() })
     }
 
-    /// Calls `on_move` if the guest goes to a worker. Dropping the future stops it within a tick.
+    /// The time-out grows by what is `excused`. Calls `on_move` if the guest goes to a worker. Dropping the future stops it within a tick.
     pub async fn run<T: Send + 'static>(
         &self,
-        timeout: Duration,
+        (timeout, excused): (Duration, impl Fn() -> Duration),
         lane: &str,
         pace: &Arc<Pace>,
         guest: impl Future<Output = Result<T, Fault>> + Send + 'static,
@@ -75,7 +75,17 @@ impl Scheduler {
                 workers.spawn(poll_fn(move |context| clock.poll(guest.as_mut(), context, &pace)));
             AbortOnDropHandle::new(task).await.map_err(|panic| Fault::Crash(panic.to_string()))?
         };
-        tokio::time::timeout(timeout, run).await.map_err(|_| Fault::Timeout(timeout))?
+        let (mut run, mut left, mut credited) = (pin!(run), timeout, Duration::ZERO);
+        loop {
+            if let Ok(outcome) = tokio::time::timeout(left, &mut run).await {
+                return outcome;
+            }
+            left = excused().saturating_sub(credited);
+            if left.is_zero() {
+                return Err(Fault::Timeout(timeout));
+            }
+            credited += left;
+        }
     }
 
     fn workers_of(&self, lane: &str) -> std::io::Result<Handle> {

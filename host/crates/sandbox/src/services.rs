@@ -1,6 +1,7 @@
 //! What the sandbox needs of its host.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
@@ -13,6 +14,8 @@ pub trait CallServices: Send + Sync {
     fn progress(&self, done: f64, total: Option<f64>, message: Option<String>);
     /// The guest is told only that it was denied, so that it learns nothing of the machine.
     fn note_denial(&self, denial: Denial);
+    /// How long the call has waited for the operator, which does not count towards its time-out.
+    fn time_excused(&self) -> Duration;
     fn call_tool<'a>(
         &'a self,
         tool: &'a str,

@@ -79,7 +79,7 @@ impl Database {
             Some(snapshot) => snapshot,
             None => snapshot.insert(Arc::new(Tables::open(&database.begin_read()?)?)),
         };
-        Ok(Reader(snapshot.clone(), self.readers.read_arc()))
+        Ok(Reader(snapshot.clone(), self.readers.read_arc(), None))
     }
 
     /// Runs `work` in a transaction, and commits it durably if `work` reports a change.

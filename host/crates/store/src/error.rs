@@ -38,6 +38,12 @@ pub enum Refusal {
     NoSuchTask(TaskId),
     #[error("there is no list `{0}`; list_task_lists shows the lists, and add_task_list makes one")]
     NoSuchList(ListId),
+    #[error("your profile does not have the list `{0}`; the operator can add it to `lists`")]
+    ListOutOfReach(ListId),
+    #[error(
+        "the list `{0}` runs under another profile, so you may only read it; the operator can name that profile in your `may_launch`"
+    )]
+    ReadOnly(ListId),
     #[error("the list `{0}` exists already; use it, or choose another id")]
     ListExists(ListId),
     #[error(

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use redb::ReadableTable;
 
 use crate::tables::{Tables, Transaction, Writing};
-use crate::{Error, ListId, Priority, Status, TaskHead, TaskId, rules};
+use crate::{Error, ListId, Priority, Reach, Status, TaskHead, TaskId, rules};
 
 const BLOCK: u64 = u64::BITS as u64;
 const SIZE_BLOCK: u64 = u64::MAX;
@@ -28,6 +28,18 @@ impl Facet {
 
     pub fn ready(list: Option<&ListId>, priority: Priority) -> Self {
         Self::in_list([b'r', priority.0 as u8], list)
+    }
+
+    /// The sets, with no task in two, that cover one list or else all that are in sight.
+    pub fn across(
+        list: Option<&ListId>,
+        reach: &Reach,
+        facet: impl Fn(Option<&ListId>) -> Self,
+    ) -> Vec<Self> {
+        match (list, &reach.visible) {
+            (None, Some(visible)) => visible.iter().map(Some).map(facet).collect(),
+            _ => vec![facet(list)],
+        }
     }
 
     pub fn not_ready() -> Self {
@@ -113,6 +125,8 @@ impl Facet {
 #[derive(Clone, Copy)]
 pub enum Set<'a> {
     Stored(&'a Facet),
+    /// The union of these.
+    Any(&'a [Facet]),
     /// Blocks in order, with their bits.
     Found(&'a [(u64, u64)]),
 }
@@ -122,8 +136,9 @@ pub fn block_and_bit(TaskId(id): TaskId) -> (u64, u64) {
 }
 
 impl<T: Transaction> Tables<T> {
-    pub fn size_of(&self, facet: &Facet) -> Result<u64, Error> {
-        self.bits(facet, SIZE_BLOCK)
+    /// No task may be in two of them.
+    pub fn size_of<'a>(&self, facets: impl IntoIterator<Item = &'a Facet>) -> Result<u64, Error> {
+        facets.into_iter().map(|facet| self.bits(facet, SIZE_BLOCK)).sum()
     }
 
     /// The tasks that are in every one of `sets`, in order of id from `first`.
@@ -147,6 +162,18 @@ impl<T: Transaction> Tables<T> {
         Ok(match set {
             Set::Found(blocks) => {
                 blocks.get(blocks.partition_point(|(block, _)| *block < from)).copied()
+            }
+            Set::Any(facets) => {
+                let mut first = None;
+                for facet in facets {
+                    first = match (first, self.next_block(Set::Stored(facet), from)?) {
+                        (Some((block, bits)), Some((same, more))) if block == same => {
+                            Some((block, bits | more))
+                        }
+                        (one, other) => one.into_iter().chain(other).min(),
+                    };
+                }
+                first
             }
             Set::Stored(Facet(facet)) => {
                 let entry = self.index.range((&**facet, from)..(&**facet, SIZE_BLOCK))?.next();

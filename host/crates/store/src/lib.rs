@@ -13,6 +13,7 @@ mod index;
 mod listing;
 mod overlay;
 mod presence;
+mod reach;
 mod reads;
 mod records;
 mod requests;
@@ -38,6 +39,7 @@ pub use ids::{ClaimId, ListId, TaskId};
 pub use listing::{Cursor, Filter, Page, Row};
 use presence::Connected;
 pub use presence::Presence;
+pub use reach::Reach;
 pub use reads::Reader;
 pub use requests::{
     Actor, ClaimOutcome, ClaimRequest, Finish, Link, NewTask, Role, TaskEdit, Wanted,

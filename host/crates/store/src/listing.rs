@@ -11,7 +11,7 @@ use redb::ReadableTable;
 use crate::index::{Facet, Set};
 use crate::tables::{Tables, Transaction};
 use crate::words::Terms;
-use crate::{Error, ListId, Priority, Refusal, Status, TaskHead, TaskId, rules};
+use crate::{Error, ListId, Priority, Reach, Refusal, Status, TaskHead, TaskId, rules};
 
 /// Counting an intersection stops here.
 const MAX_COUNTED: u64 = 10_000;
@@ -87,34 +87,35 @@ struct Conditions {
 }
 
 impl Conditions {
-    fn with<'a>(&'a self, scope: &'a Facet) -> Vec<Set<'a>> {
+    fn with<'a>(&'a self, scope: &'a [Facet]) -> Vec<Set<'a>> {
         let found = self.found.iter().map(|blocks| Set::Found(blocks));
-        found.chain(self.facets.iter().chain([scope]).map(Set::Stored)).collect()
+        found.chain(self.facets.iter().map(Set::Stored)).chain([Set::Any(scope)]).collect()
     }
 }
 
 impl<T: Transaction> Tables<T> {
     pub fn page(
         &self,
+        reach: &Reach,
         filter: &Filter,
         after: Option<Cursor>,
         limit: usize,
     ) -> Result<Page, Error> {
-        let mut conditions = self.conditions(filter)?;
+        let mut conditions = self.conditions(reach, filter)?;
         let (list, by_rank) = (filter.list.as_ref(), filter.ready == Some(true));
         if after.is_some_and(|cursor| cursor.ranked.is_some() != by_rank) {
             return Err(Refusal::InvalidCursor.into());
         }
         let (scopes, mut cursors) = if by_rank {
-            let scopes = Priority::ALL.map(|priority| Facet::ready(list, priority));
+            let scopes = ready_scopes(list, reach);
             (scopes.to_vec(), self.by_rank(&conditions, &scopes, after, limit + 1)?)
         } else {
             // A lone filter needs no second set, and then its size is known.
-            let is_lone = list.is_none() && filter.status.is_none();
-            let scope = conditions
-                .facets
-                .pop_if(|_| is_lone)
-                .unwrap_or_else(|| Facet::scope(list, filter.status));
+            let is_lone = list.is_none() && filter.status.is_none() && reach.visible.is_none();
+            let scope = conditions.facets.pop_if(|_| is_lone).map_or_else(
+                || Facet::across(list, reach, |list| Facet::scope(list, filter.status)),
+                |lone| vec![lone],
+            );
             let sets = conditions.with(&scope);
             let cursors = self
                 .members(&sets, following(after))
@@ -127,16 +128,16 @@ impl<T: Transaction> Tables<T> {
         cursors.truncate(limit);
         let rows = cursors.into_iter().map(|cursor| {
             let head = self.head(cursor.after)?;
-            Ok(Row { waiting_for: self.waiting_for(&head)?, head, cursor })
+            Ok(Row { waiting_for: self.waiting_for(reach, &head)?, head, cursor })
         });
         let (total, total_capped) = self.count(&conditions, &scopes)?;
         Ok(Page { rows: rows.collect::<Result<_, Error>>()?, total, total_capped, has_more })
     }
 
-    pub fn first_ready(&self, filter: &Filter) -> Result<Option<TaskId>, Error> {
-        let scopes = Priority::ALL.map(|priority| Facet::ready(filter.list.as_ref(), priority));
+    pub fn first_ready(&self, reach: &Reach, filter: &Filter) -> Result<Option<TaskId>, Error> {
+        let scopes = ready_scopes(filter.list.as_ref(), reach);
         Ok(self
-            .by_rank(&self.conditions(filter)?, &scopes, None, 1)?
+            .by_rank(&self.conditions(reach, filter)?, &scopes, None, 1)?
             .first()
             .map(|cursor| cursor.after))
     }
@@ -145,7 +146,7 @@ impl<T: Transaction> Tables<T> {
     fn by_rank(
         &self,
         conditions: &Conditions,
-        scopes: &[Facet],
+        scopes: &[Vec<Facet>],
         after: Option<Cursor>,
         limit: usize,
     ) -> Result<Vec<Cursor>, Error> {
@@ -193,12 +194,9 @@ impl<T: Transaction> Tables<T> {
         Ok(moved)
     }
 
-    fn count(&self, conditions: &Conditions, scopes: &[Facet]) -> Result<(u64, bool), Error> {
+    fn count(&self, conditions: &Conditions, scopes: &[Vec<Facet>]) -> Result<(u64, bool), Error> {
         if conditions.facets.is_empty() && conditions.found.is_empty() {
-            return Ok((
-                scopes.iter().map(|scope| self.size_of(scope)).sum::<Result<_, _>>()?,
-                false,
-            ));
+            return Ok((self.size_of(scopes.iter().flatten())?, false));
         }
         let sets: Vec<_> = scopes.iter().map(|scope| conditions.with(scope)).collect();
         let mut members = sets
@@ -209,9 +207,9 @@ impl<T: Transaction> Tables<T> {
         Ok((counted.min(MAX_COUNTED), counted > MAX_COUNTED))
     }
 
-    fn conditions(&self, filter: &Filter) -> Result<Conditions, Error> {
-        filter.list.as_ref().map(|list| self.list(list)).transpose()?;
-        filter.parent.map(|parent| self.head(parent)).transpose()?;
+    fn conditions(&self, reach: &Reach, filter: &Filter) -> Result<Conditions, Error> {
+        filter.list.as_ref().map(|list| self.list_within(reach, list)).transpose()?;
+        filter.parent.map(|parent| self.head_within(reach, parent)).transpose()?;
         let mut facets: Vec<_> =
             rules::tags(&filter.tags)?.iter().map(|it| Facet::tag(it)).collect();
         if let Some(name) = &filter.created_by {
@@ -236,6 +234,11 @@ impl<T: Transaction> Tables<T> {
             terms.iter().collect::<BTreeSet<_>>().into_iter().map(|term| self.with_prefix(term));
         Ok(Conditions { facets, found: found.collect::<Result<_, _>>()? })
     }
+}
+
+/// For each priority.
+pub fn ready_scopes(list: Option<&ListId>, reach: &Reach) -> [Vec<Facet>; 5] {
+    Priority::ALL.map(|priority| Facet::across(list, reach, |list| Facet::ready(list, priority)))
 }
 
 fn following(cursor: Option<Cursor>) -> TaskId {

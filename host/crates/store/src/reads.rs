@@ -5,40 +5,66 @@ use parking_lot::{ArcRwLockReadGuard, RawRwLock};
 use redb::ReadableTable;
 use serde::de::DeserializeOwned;
 
-use crate::index::Facet;
+use crate::index::{Facet, Set};
 use crate::records::decode;
+use crate::rules::AGENT_TAG;
 use crate::tables::{Detail, LAST_TASK_KEY, Snapshot, Tables, Transaction};
 use crate::words::Terms;
 use crate::{
-    Comment, Cursor, Error, Event, Filter, ListId, Page, Refusal, Tag, Task, TaskHead, TaskId,
-    TaskList,
+    Comment, Cursor, Error, Event, Filter, ListId, Page, Reach, Refusal, Tag, Task, TaskHead,
+    TaskId, TaskList,
 };
 
 /// How many blockers of each kind `waiting_for` names.
 const NAMED: usize = 5;
+const OUT_OF_SIGHT: &str = "another list";
 
 /// One consistent view, which later commits do not change.
 pub struct Reader(
     pub(crate) Arc<Snapshot>,
-    #[expect(dead_code, reason = "held, not read")] pub(crate) ArcRwLockReadGuard<RawRwLock, ()>,
+    pub(crate) ArcRwLockReadGuard<RawRwLock, ()>,
+    /// `None` sees everything.
+    pub(crate) Option<Arc<Reach>>,
 );
 
 impl Reader {
+    /// The same view, without the lists that are out of sight and their tasks.
+    pub fn within(self, reach: Arc<Reach>) -> Self {
+        Self(self.0, self.1, Some(reach))
+    }
+
+    fn reach(&self) -> &Reach {
+        self.2.as_deref().unwrap_or(Reach::ALL)
+    }
+
     pub fn lists(&self) -> Result<Vec<TaskList>, Error> {
-        self.0.lists.iter()?.map(|entry| decode(entry?.1.value())).collect()
+        self.0.lists_within(self.reach())
     }
 
     pub fn list(&self, id: &ListId) -> Result<TaskList, Error> {
-        self.0.list(id)
+        self.0.list_within(self.reach(), id)
     }
 
-    /// In the order of their folded names.
+    /// In the order of their folded names. With some lists out of sight, only those in use.
     pub fn tags(&self) -> Result<Vec<Tag>, Error> {
-        self.0.tags.iter()?.map(|entry| decode(entry?.1.value())).collect()
+        let lists = Facet::across(None, self.reach(), |list| Facet::scope(list, None));
+        let mut tags = Vec::new();
+        for entry in self.0.tags.iter()? {
+            let tag: Tag = decode(entry?.1.value())?;
+            let is_in_use = || {
+                let tagged = Facet::tag(&tag.name);
+                let sets = [Set::Stored(&tagged), Set::Any(&lists)];
+                self.0.members(&sets, TaskId(0)).next().transpose().map(|it| it.is_some())
+            };
+            if self.reach().visible.is_none() || tag.name == AGENT_TAG || is_in_use()? {
+                tags.push(tag);
+            }
+        }
+        Ok(tags)
     }
 
     pub fn task(&self, id: TaskId) -> Result<Task, Error> {
-        self.0.task(id)
+        self.0.complete(self.reach(), self.0.head_within(self.reach(), id)?)
     }
 
     pub fn last_id(&self) -> Result<TaskId, Error> {
@@ -60,7 +86,16 @@ impl Reader {
         id: TaskId,
         versions: RangeInclusive<u64>,
     ) -> Result<impl DoubleEndedIterator<Item = Result<Event, Error>>, Error> {
-        self.0.details(id, Detail::Event, versions)
+        let conceal = |mut event: Event| {
+            let moves = event.changes.iter_mut().filter(|change| change.field == "listId");
+            for list in moves.flat_map(|change| [&mut change.from, &mut change.to]) {
+                if !list.parse().is_ok_and(|id| self.reach().sees(&id)) {
+                    *list = OUT_OF_SIGHT.to_owned();
+                }
+            }
+            event
+        };
+        Ok(self.0.details(id, Detail::Event, versions)?.map(move |event| event.map(conceal)))
     }
 
     /// Up to `limit` matching tasks. Ready ones come by priority and then age, others oldest first.
@@ -70,11 +105,16 @@ impl Reader {
         after: Option<Cursor>,
         limit: usize,
     ) -> Result<Page, Error> {
-        self.0.page(filter, after, limit)
+        self.0.page(self.reach(), filter, after, limit)
     }
 }
 
 impl<T: Transaction> Tables<T> {
+    pub fn lists_within(&self, reach: &Reach) -> Result<Vec<TaskList>, Error> {
+        let all = self.lists.iter()?.map(|entry| decode::<TaskList>(entry?.1.value()));
+        all.filter(|list| list.as_ref().map_or(true, |list| reach.sees(&list.id))).collect()
+    }
+
     pub fn list(&self, id: &ListId) -> Result<TaskList, Error> {
         let record = self.lists.get(id.as_str())?;
         decode(record.ok_or_else(|| Refusal::NoSuchList(id.clone()))?.value())
@@ -93,11 +133,14 @@ impl<T: Transaction> Tables<T> {
     }
 
     pub fn task(&self, id: TaskId) -> Result<Task, Error> {
-        let head = self.head(id)?;
+        self.complete(Reach::ALL, self.head(id)?)
+    }
+
+    pub fn complete(&self, reach: &Reach, head: TaskHead) -> Result<Task, Error> {
         let texts =
-            self.details.get(Detail::Texts.key(id, 0))?.map(|record| decode(record.value()));
+            self.details.get(Detail::Texts.key(head.id, 0))?.map(|record| decode(record.value()));
         let (description, result) = texts.transpose()?.unwrap_or_default();
-        Ok(Task { waiting_for: self.waiting_for(&head)?, head, description, result })
+        Ok(Task { waiting_for: self.waiting_for(reach, &head)?, head, description, result })
     }
 
     pub fn details<D: DeserializeOwned>(
@@ -126,7 +169,7 @@ impl<T: Transaction> Tables<T> {
         blockers.iter().try_fold(false, |blocked, facet| Ok(blocked || self.has_members(facet)?))
     }
 
-    pub fn waiting_for(&self, task: &TaskHead) -> Result<Option<String>, Error> {
+    pub fn waiting_for(&self, reach: &Reach, task: &TaskHead) -> Result<Option<String>, Error> {
         if task.is_ready() {
             return Ok(Some("an agent to claim it".to_owned()));
         }
@@ -144,8 +187,14 @@ impl<T: Transaction> Tables<T> {
             (Facet::unfinished_child_of(task.id), "subtask", ""),
         ] {
             let ids = self.first_members(facet, NAMED + 1)?;
-            let named =
-                ids.iter().take(NAMED).map(|id| Ok(format!("{id} ({})", self.head(*id)?.status)));
+            let named = ids.iter().take(NAMED).map(|id| {
+                let TaskHead { list, status, .. } = self.head(*id)?;
+                Ok(if reach.sees(&list) {
+                    format!("{id} ({status})")
+                } else {
+                    format!("{id} (in {OUT_OF_SIGHT})")
+                })
+            });
             let named = named.collect::<Result<Vec<_>, Error>>()?.join(", ");
             if !ids.is_empty() {
                 clauses.push(format!(

@@ -1,8 +1,10 @@
 //! What callers ask of the store.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
-use crate::{ClaimId, ListId, Priority, Status, Task, TaskId};
+use crate::{ClaimId, ListId, Priority, Reach, Status, Task, TaskId};
 
 #[derive(Clone, Debug)]
 pub struct Actor {
@@ -10,6 +12,7 @@ pub struct Actor {
     /// Tells callers apart. A connection's must not come up again after a restart.
     pub id: u64,
     pub role: Role,
+    pub reach: Arc<Reach>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +27,7 @@ pub enum Role {
 
 impl Actor {
     pub fn operator(name: &str) -> Self {
-        Self { name: name.to_owned(), id: 0, role: Role::Operator }
+        Self { name: name.to_owned(), id: 0, role: Role::Operator, reach: Arc::default() }
     }
 }
 

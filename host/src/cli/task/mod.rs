@@ -6,7 +6,6 @@ mod watch;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use pegboard::home::Home;
 use pegboard_store::ListId;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -142,8 +141,7 @@ struct Filters {
     cursor: Option<String>,
 }
 
-pub fn run(home: &Home, Options { json, command }: Options) -> Result<()> {
-    let mut client = Client::connect(home)?;
+pub fn run(mut client: Client, Options { json, command }: Options) -> Result<()> {
     let print = |result: Value, describe: &dyn Fn(&Value) -> String| {
         if json { output::json(&result) } else { output::styled(&describe(&result)) }
     };

@@ -37,7 +37,7 @@ pub fn describe(client: &mut Client, task: &Value) -> Result<String> {
     let mut page = format!("{}\n\n{}", summary(task), facts.collect::<String>());
 
     let mut tree = Tree { client, shown: HashSet::new(), lines: Vec::new() };
-    tree.add_dependencies(task, "")?;
+    tree.add_dependencies(task, "");
     let dependencies = tree.lines;
     let subtasks = client
         .tasks("list_tasks", &json!({"parentId": task["id"], "listId": "*", "limit": MAX_TREE}))?;
@@ -76,7 +76,7 @@ struct Tree<'a> {
 }
 
 impl Tree<'_> {
-    fn add_dependencies(&mut self, task: &Value, indent: &str) -> Result<()> {
+    fn add_dependencies(&mut self, task: &Value, indent: &str) {
         let ids = items(&task["dependsOn"]);
         for (position, id) in ids.iter().enumerate() {
             if self.lines.len() >= MAX_TREE {
@@ -85,16 +85,19 @@ impl Tree<'_> {
             }
             let (branch, trunk) =
                 if position + 1 < ids.len() { ("├─", "│  ") } else { ("└─", "   ") };
-            let dependency = self.client.tasks("get_task", &json!({"taskId": id}))?;
+            // With a key, it may be in a list that is out of sight.
+            let Ok(dependency) = self.client.tasks("get_task", &json!({"taskId": id})) else {
+                self.lines.push(format!("{indent}{branch} {}", text(id)));
+                continue;
+            };
             let is_new = self.shown.insert(text(id));
             let note =
                 if is_new || dependency.get("dependsOn").is_none() { "" } else { " (see above)" };
             self.lines.push(format!("{indent}{branch} {}{note}", summary(&dependency)));
             if is_new {
-                self.add_dependencies(&dependency, &format!("{indent}{trunk}"))?;
+                self.add_dependencies(&dependency, &format!("{indent}{trunk}"));
             }
         }
-        Ok(())
     }
 }
 

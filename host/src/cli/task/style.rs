@@ -23,10 +23,9 @@ pub fn joined(value: &Value) -> String {
     items(value).iter().map(text).collect::<Vec<_>>().join(", ")
 }
 
-/// To the second.
 pub fn time(value: &Value) -> String {
     let parsed = value.as_str().and_then(|text| text.parse::<jiff::Timestamp>().ok());
-    parsed.map(|time| time.strftime("%F %TZ").to_string()).unwrap_or_default()
+    parsed.map(crate::cli::output::time).unwrap_or_default()
 }
 
 pub fn status(task: &Value) -> String {

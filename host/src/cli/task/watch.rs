@@ -1,6 +1,6 @@
 //! `task watch`.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use pegboard_store::ListId;
 use serde_json::{Value, json};
 
@@ -13,9 +13,14 @@ pub fn run(client: &mut Client, list: Option<ListId>, json: bool) -> Result<()> 
     client.tasks("list_tasks", &json!({"listId": list, "limit": 1}))?;
     client.send(
         "subscriptions/listen",
+        None,
         &format!(r#""notifications":{},"#, json!({"resourceSubscriptions": [uri]})),
     )?;
-    client.receive::<Value>()?;
+    let accepted = client.receive::<Value>()?.unwrap_or_default();
+    ensure!(
+        accepted["params"]["notifications"]["resourceSubscriptions"][0] == uri,
+        "watching needs \"tasks__list_tasks\" to be allowed without asking"
+    );
     remark("watching; Ctrl+C ends it");
     while let Some(message) = client.receive::<Value>()? {
         let (changes, now) =
@@ -38,5 +43,5 @@ pub fn run(client: &mut Client, list: Option<ListId>, json: bool) -> Result<()> 
             remark(format!("and {more} more"));
         }
     }
-    bail!("the host has stopped")
+    bail!("the host has stopped, or no longer takes the key")
 }

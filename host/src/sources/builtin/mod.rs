@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use rmcp::model::{Tool, ToolAnnotations};
+use rmcp::model::{ErrorData, Tool, ToolAnnotations};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
@@ -19,7 +19,7 @@ pub use self::values::Id;
 use super::Source;
 use crate::gateway::{Call, Caller};
 use crate::operations::Operations;
-use crate::tool::{Arguments, Outcome, ToolSpec, schema_object};
+use crate::tool::{Arguments, Nulls, Outcome, Step, ToolSpec, schema_object};
 
 pub struct Builtin {
     operations: Arc<Operations>,
@@ -55,6 +55,10 @@ impl Builtin {
     }
 }
 
+pub fn tool_names() -> Vec<String> {
+    tools::all().iter().map(|(spec, _)| spec.listed.name.to_string()).collect()
+}
+
 fn define<T: BuiltinTool>() -> (ToolSpec, Handler) {
     let settings = SchemaSettings::draft2020_12().with(|it| it.inline_subschemas = true);
     let mut schema = settings.into_generator().into_root_schema_for::<T>();
@@ -68,7 +72,7 @@ fn define<T: BuiltinTool>() -> (ToolSpec, Handler) {
             Effect::Adds => Some(ToolAnnotations::new().destructive(false)),
             Effect::Overwrites => None,
         };
-        ToolSpec::new(tool)
+        ToolSpec::new(tool, Nulls::Unlisted)
     });
     let handler: Handler = |operations, caller, arguments| {
         async move {
@@ -90,8 +94,16 @@ impl Source for Builtin {
         &self.specs
     }
 
-    fn call(&self, call: Call, tool: usize, arguments: Arguments) -> BoxFuture<'_, Outcome> {
-        async move { self.handlers[tool](&self.operations, &call.caller, arguments).await }.boxed()
+    fn call(
+        &self,
+        call: Call,
+        tool: usize,
+        arguments: Arguments,
+    ) -> BoxFuture<'_, Result<Step<Outcome>, ErrorData>> {
+        async move {
+            Ok(Step::Done(self.handlers[tool](&self.operations, &call.caller, arguments).await))
+        }
+        .boxed()
     }
 
     fn instructions(&self, caller: &Caller) -> Option<String> {

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::detail;
 use super::views::{Budget, DEFAULT_ROWS, ListView, PAGE_BYTES, PageView};
+use crate::gateway::Caller;
 use crate::operations::Operations;
 use crate::operations::events::Topic;
 
@@ -27,9 +28,14 @@ pub fn topic(uri: &str) -> Option<Topic> {
     (uri == ALL_TASKS).then_some(Topic::Everything).or_else(task).or_else(list)
 }
 
+/// The tool that tells as much as the resource does, and as which reading it is judged.
+pub fn judged_as(topic: &Topic) -> &'static str {
+    if matches!(topic, Topic::Task(_)) { "tasks__get_task" } else { "tasks__list_tasks" }
+}
+
 /// Single tasks are left to the template, because clients fetch every page of this list.
-pub fn list(operations: &Operations) -> Result<Vec<Resource>, ErrorData> {
-    let lists = operations.read().and_then(|reader| reader.lists()).map_err(internal)?;
+pub fn list(operations: &Operations, caller: &Caller) -> Result<Vec<Resource>, ErrorData> {
+    let lists = operations.read_as(caller).and_then(|reader| reader.lists()).map_err(internal)?;
     let lists = lists
         .iter()
         .map(|list| Resource::new(list_uri(&list.id), list.id.as_str()).with_title(&list.name));
@@ -47,7 +53,11 @@ pub fn templates() -> Vec<ResourceTemplate> {
     templates.into_iter().map(|template| template.with_mime_type(JSON)).collect()
 }
 
-pub fn read(operations: &Operations, uri: &str) -> Result<ResourceContents, ErrorData> {
+pub fn read(
+    operations: &Operations,
+    caller: &Caller,
+    uri: &str,
+) -> Result<ResourceContents, ErrorData> {
     #[derive(Serialize)]
     struct Listing<'a> {
         #[serde(flatten)]
@@ -58,7 +68,7 @@ pub fn read(operations: &Operations, uri: &str) -> Result<ResourceContents, Erro
 
     let topic = topic(uri).ok_or_else(|| unknown(uri))?;
     let read = || {
-        let reader = operations.read()?;
+        let reader = operations.read_as(caller)?;
         let list = match topic {
             Topic::Task(id) => {
                 return anyhow::Ok(serde_json::to_string(&detail::whole(

@@ -1,6 +1,7 @@
 //! What a guest can ask of the host during one call.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -9,13 +10,15 @@ use pegboard_sandbox::{CallServices, CallerInfo, Denial};
 
 use crate::gateway::{Call, Caller, Chain, Progress};
 use crate::host::Host;
-use crate::tool::Part;
+use crate::tool::Step;
 
 pub struct Errand {
     pub host: Arc<Host>,
     pub caller: Arc<Caller>,
     /// It ends with the plugin itself.
     pub chain: Chain,
+    /// The chain's waits that were over before this call.
+    pub earlier_waits: usize,
     pub progress: Option<Progress>,
     /// The last one, which is the likeliest cause of a failure.
     pub denial: Mutex<Option<Denial>>,
@@ -23,7 +26,7 @@ pub struct Errand {
 
 impl CallServices for Errand {
     fn caller(&self) -> CallerInfo {
-        let (operations, actor) = (&self.host.operations, self.caller.actor());
+        let (operations, actor) = (&self.host.operations, self.host.operations.actor(&self.caller));
         let task = operations.read().and_then(|reader| reader.current_work(&actor)).ok().flatten();
         CallerInfo {
             name: actor.name,
@@ -33,7 +36,9 @@ impl CallServices for Errand {
     }
 
     fn may_see_list(&self, id: &str) -> bool {
-        let exists = |id| self.host.operations.read().and_then(|reader| reader.list(&id)).is_ok();
+        let exists = |id| {
+            self.host.operations.read_as(&self.caller).and_then(|reader| reader.list(&id)).is_ok()
+        };
         id.parse().is_ok_and(exists)
     }
 
@@ -47,6 +52,10 @@ impl CallServices for Errand {
         *self.denial.lock() = Some(denial);
     }
 
+    fn time_excused(&self) -> Duration {
+        self.chain.waited(self.earlier_waits)
+    }
+
     fn call_tool<'a>(
         &'a self,
         tool: &'a str,
@@ -56,19 +65,19 @@ impl CallServices for Errand {
             let arguments = serde_json::from_str(arguments)
                 .map_err(|error| format!("the arguments for `{tool}` are not valid: {error}"))?;
             let call = Call { chain: Some(self.chain.clone()), ..Call::by(self.caller.clone()) };
-            let outcome = self
+            match self
                 .host
                 .gateway
                 .call(call, None, tool, arguments)
                 .await
-                .map_err(|error| error.message)?;
-            let texts = outcome.parts.iter().filter_map(|part| match part {
-                Part::Text(text) => Some(&**text),
-                Part::Json(json) => Some(json.as_str()),
-                Part::Block(_) => None,
-            });
-            let text = texts.collect::<Vec<_>>().join("\n");
-            if outcome.is_error { Err(text) } else { Ok(text) }
+                .map_err(|error| error.message)?
+            {
+                Step::Done(outcome) if outcome.is_error => Err(outcome.text()),
+                Step::Done(outcome) => Ok(outcome.text()),
+                Step::Asks(_) => Err(format!(
+                    "`{tool}` has a question for the user, so only a client can call it"
+                )),
+            }
         }
         .boxed()
     }

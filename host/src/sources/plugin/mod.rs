@@ -1,10 +1,10 @@
 //! A sandboxed plugin as a source of tools.
 
 mod errand;
+mod questions;
 mod remedies;
 mod services;
 
-use std::collections::HashSet;
 use std::sync::{Arc, Weak};
 
 use anyhow::{Context, Result, anyhow};
@@ -15,6 +15,7 @@ use pegboard_sandbox::{
     self as sandbox, Content, Ending, Media, Needs, Origin, Permissions, Plugin, Work,
 };
 use rmcp::model::{ContentBlock, ErrorData, JsonObject, Tool, ToolAnnotations};
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use self::errand::Errand;
@@ -25,10 +26,10 @@ use crate::config::terms::Terms;
 use crate::gateway::{Call, Catalog, Chain};
 use crate::host::Host;
 use crate::tool::{
-    Argument, Arguments, Outcome, Part, Question, ToolSpec, conform_settings, schema_object,
+    Argument, Arguments, Nulls, Outcome, Part, Step, ToolSpec, conform_settings, schema_object,
+    sift,
 };
 
-const MAX_TOOL_NAME: usize = 128;
 /// Each plugin on a chain holds an instance while it waits.
 const MAX_CHAIN: usize = 8;
 
@@ -66,33 +67,17 @@ impl PluginSource {
         }
         let permissions = Arc::new(Permissions::new(needs, grants));
         remedies::check_supplied(&key, &permissions, &secrets)?;
-        let catalog = code
+        let mut catalog: Option<Catalog> = code
             .catalog()
             .map(serde_json::from_str)
             .transpose()
             .context("its catalog is malformed")?;
 
-        let (mut tools, mut positions, mut warnings, mut names) =
-            (Vec::new(), Vec::new(), Vec::new(), HashSet::new());
-        for (position, tool) in code.description().tools.iter().enumerate() {
-            let spec = if names.insert(&tool.name) {
-                spec_of(tool)
-            } else {
-                Err("an earlier tool has that name".to_owned())
-            };
-            match spec {
-                Ok(spec) => {
-                    if spec.has_type_list {
-                        warnings.push(format!("tool `{}` has a list of types in its schema, which some clients reject", tool.name));
-                    }
-                    tools.push(spec);
-                    positions.push(position);
-                }
-                Err(why) => warnings.push(format!("tool `{:.128}` is left out: {why}", tool.name)),
-            }
-        }
+        let mut warnings = catalog.as_mut().map(Catalog::drop_malformed).unwrap_or_default();
+        let specs = code.description().tools.iter().map(|tool| (&*tool.name, spec_of(tool)));
+        let (tools, positions) = sift(specs, &mut warnings);
         let services =
-            Services::new(key.clone(), &code.description().name, host.operations.clone(), &secrets);
+            Services::new(&key, &code.description().name, host.operations.clone(), &secrets);
         let plugin = Plugin::new(
             host.sandbox.clone(),
             origin,
@@ -117,13 +102,12 @@ impl PluginSource {
     /// An error is the host's word, and `Failed` the plugin's. Either ends with the remedy, if the
     /// operator has one.
     async fn run(&self, call: Call, work: Work) -> Result<Ending, String> {
-        let (Call { caller, chain, progress, answer }, key) = (call, &self.key);
+        let (Call { caller, chain, client, answer }, key) = (call, &self.key);
         let Some(host) = self.host.upgrade() else {
             return Err("the host is stopping".to_owned());
         };
         let is_nested = chain.is_some();
-        let mut chain =
-            chain.unwrap_or_else(|| Chain { id: host.sandbox.new_chain(), keys: Vec::new() });
+        let mut chain = chain.unwrap_or_else(|| Chain::new(host.sandbox.new_chain()));
         if chain.keys.contains(key) {
             return Err(format!(
                 "plugin `{key}` is already on this chain of calls, and cannot be called again from it"
@@ -133,7 +117,17 @@ impl PluginSource {
             return Err(format!("a chain of calls passes through at most {MAX_CHAIN} plugins"));
         }
         chain.keys.push(key.clone());
-        let errand = Arc::new(Errand { host, caller, chain, progress, denial: Default::default() });
+        let (earlier_waits, progress) =
+            (if is_nested { chain.waits_begun() } else { 0 }, client.progress);
+        let answer = answer.map(questions::for_guest).transpose()?.flatten();
+        let errand = Arc::new(Errand {
+            host,
+            caller,
+            chain,
+            earlier_waits,
+            progress,
+            denial: Default::default(),
+        });
         let call = sandbox::Call {
             tenant: &errand.caller.tenant,
             services: errand.clone(),
@@ -154,27 +148,6 @@ impl PluginSource {
         ending
     }
 
-    fn outcome_of(&self, ending: Ending, arguments: Arguments) -> serde_json::Result<Outcome> {
-        Ok(match ending {
-            Ending::Returned(content) => {
-                Outcome::success(content.into_iter().map(part_of).collect::<Result<_, _>>()?)
-            }
-            Ending::Failed(message) => Outcome::error(message),
-            Ending::Asked(sandbox::Question { message, schema, state }) => Outcome {
-                question: Some(Box::new(Question {
-                    message,
-                    schema: serde_json::from_str(&schema)?,
-                    state,
-                    arguments,
-                })),
-                ..Outcome::error(format!(
-                    "plugin `{}` has a question for the user, so only a client can call this tool",
-                    self.key
-                ))
-            },
-        })
-    }
-
     fn invalid(&self, error: serde_json::Error) -> String {
         format!("plugin `{}` returned invalid JSON: {error}", self.key)
     }
@@ -185,7 +158,12 @@ impl Source for PluginSource {
         &self.tools
     }
 
-    fn call(&self, call: Call, tool: usize, arguments: Arguments) -> BoxFuture<'_, Outcome> {
+    fn call(
+        &self,
+        call: Call,
+        tool: usize,
+        arguments: Arguments,
+    ) -> BoxFuture<'_, Result<Step<Outcome>, ErrorData>> {
         let kept =
             if self.permissions.needs.questions { arguments.clone() } else { Arguments::default() };
         let arguments = arguments.0.into_iter().map(|(name, value)| sandbox::Argument {
@@ -195,13 +173,24 @@ impl Source for PluginSource {
                 Argument::Json(json) => sandbox::Value::Json(json),
             },
         });
+        let (era, abilities) = (call.client.era, call.client.abilities);
         let ending = self.run(call, Work::Tool(self.positions[tool], arguments.collect()));
-        ending
-            .map(|ending| {
-                self.outcome_of(ending.unwrap_or_else(Ending::Failed), kept)
-                    .unwrap_or_else(|error| Outcome::error(self.invalid(error)))
-            })
-            .boxed()
+        let step = ending.map(move |ending| {
+            let outcome = match ending.unwrap_or_else(Ending::Failed) {
+                Ending::Returned(content) => {
+                    content.into_iter().map(part_of).collect::<Result<_, _>>().map(Outcome::success)
+                }
+                Ending::Failed(message) => Ok(Outcome::error(message)),
+                Ending::Asked(question) => match serde_json::from_str(&question.schema) {
+                    Ok(schema) => {
+                        return questions::for_client(question, schema, kept, era, abilities);
+                    }
+                    Err(error) => Err(error),
+                },
+            };
+            Ok(Step::Done(outcome.unwrap_or_else(|error| Outcome::error(self.invalid(error)))))
+        });
+        step.boxed()
     }
 
     fn catalog(&self) -> Option<&Catalog> {
@@ -212,36 +201,36 @@ impl Source for PluginSource {
         &self,
         call: Call,
         method: &'static str,
-        params: String,
-    ) -> BoxFuture<'_, Result<JsonObject, ErrorData>> {
+        params: Value,
+    ) -> BoxFuture<'_, Result<Step<JsonObject>, ErrorData>> {
         let internal = |why| ErrorData::internal_error(why, None);
-        let result = self.run(call, Work::Catalog(method, params)).map(move |ending| match ending
-            .map_err(internal)?
-        {
-            Ending::Returned(ref content) if let [Content::Json(json)] = &**content => {
-                serde_json::from_str(json).map_err(|error| internal(self.invalid(error)))
-            }
-            Ending::Failed(why) if method == "resources/read" => {
-                Err(ErrorData::resource_not_found(why, None))
-            }
-            Ending::Failed(why) => Err(ErrorData::invalid_params(why, None)),
-            _ => Err(internal(format!(
-                "plugin `{}` asked a question, which only a tool may",
-                self.key
-            ))),
-        });
+        let result =
+            self.run(call, Work::Catalog(method, params.to_string())).map(
+                move |ending| match ending.map_err(internal)? {
+                    Ending::Returned(ref content) if let [Content::Json(json)] = &**content => {
+                        serde_json::from_str(json)
+                            .map(Step::Done)
+                            .map_err(|error| internal(self.invalid(error)))
+                    }
+                    Ending::Failed(why) if method == "resources/read" => {
+                        Err(ErrorData::resource_not_found(why, Some(params)))
+                    }
+                    Ending::Failed(why) => Err(ErrorData::invalid_params(why, None)),
+                    _ => Err(internal(format!(
+                        "plugin `{}` asked a question, which only a tool may",
+                        self.key
+                    ))),
+                },
+            );
         result.boxed()
     }
 
     fn warning(&self) -> Option<String> {
-        (!self.warnings.is_empty()).then(|| self.warnings.join("; "))
+        super::joined(&self.warnings)
     }
 }
 
 fn spec_of(tool: &sandbox::Tool) -> Result<ToolSpec, String> {
-    if tool.name.is_empty() || tool.name.len() > MAX_TOOL_NAME {
-        return Err(format!("a name has 1 to {MAX_TOOL_NAME} bytes"));
-    }
     let schema = |json: &str| {
         let parsed =
             serde_json::from_str(json).map_err(|error| format!("its schema is not JSON: {error}"));
@@ -255,7 +244,7 @@ fn spec_of(tool: &sandbox::Tool) -> Result<ToolSpec, String> {
     listed.title = tool.title.clone();
     listed.output_schema = tool.output_schema.as_deref().map(schema).transpose()?;
     listed.annotations = Some(annotations).filter(|it| *it != ToolAnnotations::new());
-    ToolSpec::new(listed)
+    ToolSpec::new(listed, Nulls::Unlisted)
 }
 
 fn part_of(content: Content) -> serde_json::Result<Part> {

@@ -1,46 +1,36 @@
 //! What a plugin keeps between calls: its storage and its log.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, TryFutureExt};
-use parking_lot::Mutex;
 use pegboard_sandbox::{PluginServices, Snapshot, Visitor, Writes};
 use pegboard_store::Reader;
 
 use crate::config::EntryKey;
 use crate::operations::Operations;
-
-/// So that a flood does not push everything else out of the log.
-const LOG_BYTES: usize = 128 << 10;
-const LOG_PERIOD: Duration = Duration::from_secs(60);
-/// The time, level and key before each line.
-const LINE_OVERHEAD: usize = 64;
+use crate::sources::log::{Censor, SourceLog};
 
 pub struct Services {
-    key: EntryKey,
     owner: Arc<str>,
     operations: Arc<Operations>,
-    secrets: Vec<String>,
-    /// When the period began, and the bytes logged in it.
-    logged: Mutex<(Instant, usize)>,
+    censor: Censor,
+    log: SourceLog,
 }
 
 impl Services {
-    pub fn new(key: EntryKey, name: &str, operations: Arc<Operations>, secrets: &[String]) -> Self {
-        let lines =
-            secrets.iter().flat_map(|secret| secret.lines()).filter(|it| !it.trim().is_empty());
-        let mut secrets: Vec<_> =
-            lines.flat_map(|line| [line.to_owned(), line.escape_debug().to_string()]).collect();
-        // One secret may hold another.
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    pub fn new(
+        key: &EntryKey,
+        name: &str,
+        operations: Arc<Operations>,
+        secrets: &[String],
+    ) -> Self {
+        let log = SourceLog::new(format!("plugin `{key}`"));
         Self {
             owner: format!("{key}/{name}").into(),
-            key,
             operations,
-            secrets,
-            logged: Mutex::new((Instant::now(), 0)),
+            censor: Censor::new(secrets),
+            log,
         }
     }
 }
@@ -63,24 +53,7 @@ impl PluginServices for Services {
     }
 
     fn log(&self, stream: &str, line: &str) {
-        let (key, mut logged) = (&self.key, self.logged.lock());
-        if logged.0.elapsed() > LOG_PERIOD {
-            *logged = (Instant::now(), 0);
-        }
-        if logged.1 > LOG_BYTES {
-            return;
-        }
-        let line = self
-            .secrets
-            .iter()
-            .fold(line.to_owned(), |line, secret| line.replace(secret, "[secret]"));
-        tracing::info!("plugin `{key}` {stream}: {line}");
-        logged.1 += line.len() + LINE_OVERHEAD;
-        if logged.1 > LOG_BYTES {
-            tracing::warn!(
-                "plugin `{key}` logs too much; its output is dropped for up to a minute"
-            );
-        }
+        self.log.write(stream, || self.censor.apply(line));
     }
 }
 

@@ -3,9 +3,8 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use axum::Router;
 use axum::body::Body;
-use axum::extract::{Request, State};
+use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Response, Sse};
@@ -13,76 +12,90 @@ use bytes::Bytes;
 use futures_util::future::{BoxFuture, ready};
 use futures_util::{FutureExt, Stream, StreamExt, stream};
 use http_body_util::{BodyExt, Limited};
+use parking_lot::RwLock;
 use rmcp::model::{ErrorCode, ErrorData};
 use tokio::sync::mpsc;
 
-use super::guard::{Guard, check_site, random_token};
+use super::guard::{Door, check_site, identify, no_valid_key};
 use super::sessions::Sessions;
+use super::tls::Certificate;
 use super::{Refusal, headers, json};
-use crate::config::EntryKey;
+use crate::access::random_token;
+use crate::config::{EntryKey, PublicUrl};
 use crate::gateway::Caller;
 use crate::host::Host;
 use crate::transport::mcp::{self, MAX_MESSAGE, Message, Reply, Session};
 
+const SESSION_ID_BYTES: usize = 24;
 const SESSION_HEADER: &str = "mcp-session-id";
 /// A client that is cut off while it sends never reads the refusal, so this much is read and dropped.
 const MAX_DISCARDED: usize = 8 * MAX_MESSAGE;
 
 pub struct Endpoint {
-    host: Arc<Host>,
-    pub guard: Guard,
-    /// Everyone with the key.
-    caller: Arc<Caller>,
+    pub host: Arc<Host>,
+    pub site: RwLock<Arc<Site>>,
     sessions: Sessions,
+}
+
+/// How clients reach the host.
+#[derive(Default)]
+pub struct Site {
+    pub certificate: Option<Certificate>,
+    pub is_behind_proxy: bool,
+    pub public_url: Option<PublicUrl>,
 }
 
 impl Endpoint {
     pub fn new(host: Arc<Host>) -> Self {
-        let caller = Caller::key(host.sandbox.tenant(), "default");
-        Self {
-            host,
-            guard: Guard::default(),
-            caller: Arc::new(caller),
-            sessions: Sessions::default(),
-        }
+        Self { host, site: RwLock::default(), sessions: Sessions::default() }
     }
 
-    pub fn router(self: Arc<Self>) -> Router {
-        Router::new()
-            .fallback(async |State(endpoint): State<Arc<Self>>, request| {
-                endpoint.route(request).await
-            })
-            .with_state(self)
-    }
-
-    async fn route(&self, request: Request) -> Result<Response, Refusal> {
+    pub(super) async fn route(&self, request: Request, door: Door) -> Result<Response, Refusal> {
         let (request, body) = request.into_parts();
-        check_site(&request.headers)?;
-        let key = match request.uri.path().trim_end_matches('/') {
+        check_site(&request.headers, door, self.site.read().public_url.as_ref())?;
+        let path = request.uri.path().trim_end_matches('/');
+        let key = match path {
             "/healthz" => return Ok("ok\n".into_response()),
-            "/mcp" => None,
-            path => Some(
+            "/mcp" | "/metrics" => None,
+            _ => Some(
                 path.strip_prefix("/mcp/").ok_or_else(|| not_found("the MCP endpoint is /mcp"))?,
             ),
         };
-        self.guard.check_key(&request.headers)?;
-        let only = key.map(|key| self.host.source_key(key)).transpose().map_err(not_found)?;
+        let (gateway, caller) =
+            (&self.host.gateway, identify(&request.headers, &self.host.keys, door)?);
+        gateway
+            .map(&caller)
+            .map_err(|error| Refusal(StatusCode::FORBIDDEN, error.message.into()))?;
+        if path == "/metrics" {
+            return self.metrics(&caller).await;
+        }
+        let only =
+            key.map(|key| gateway.source_key(&caller, key)).transpose().map_err(not_found)?;
         self.host.visits.note_http();
 
         let session_id = request.headers.get(SESSION_HEADER).and_then(|id| id.to_str().ok());
         match (request.method, session_id) {
-            (Method::POST, _) => self.post(&request.headers, body, session_id, only).await,
+            (Method::POST, _) => {
+                let post = self.post(&request.headers, body, session_id, &caller, only);
+                caller
+                    .seat
+                    .ended
+                    .run_until_cancelled(post)
+                    .await
+                    .unwrap_or_else(|| Err(no_valid_key()))
+            }
             (Method::GET, Some(id)) => {
-                let notifications = self.session(id, only.as_ref())?.notifications();
+                let notifications = self.session(id, &caller, only.as_ref())?.notifications();
                 let ended = self.sessions.begin_stream(id);
                 let on_end = ended.clone().drop_guard();
-                Ok(events(notifications.take_until(async move {
+                let until_replaced = notifications.take_until(async move {
                     ended.cancelled().await;
                     drop(on_end);
-                })))
+                });
+                Ok(events(&caller, until_replaced))
             }
             (Method::DELETE, Some(id)) => {
-                self.session(id, only.as_ref())?;
+                self.session(id, &caller, only.as_ref())?;
                 self.sessions.remove(id);
                 Ok(StatusCode::OK.into_response())
             }
@@ -90,11 +103,21 @@ impl Endpoint {
         }
     }
 
+    async fn metrics(&self, caller: &Caller) -> Result<Response, Refusal> {
+        let gateway = &self.host.gateway;
+        gateway.audit.clone().catch_up().await;
+        let text = gateway.map(caller).map_err(internal).and_then(|map| {
+            gateway.audit.metrics.render(&map, gateway.approvals.count()).map_err(internal)
+        })?;
+        Ok(([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text).into_response())
+    }
+
     async fn post(
         &self,
         headers: &HeaderMap,
         body: Body,
         session_id: Option<&str>,
+        caller: &Arc<Caller>,
         only: Option<EntryKey>,
     ) -> Result<Response, Refusal> {
         let message = mcp::parse(&read_json(headers, body).await?);
@@ -118,27 +141,28 @@ impl Endpoint {
         };
         let kept = session_id
             .filter(|_| !stands_alone && !opens_session)
-            .map(|id| self.session(id, only.as_ref()))
+            .map(|id| self.session(id, caller, only.as_ref()))
             .transpose()?;
         let outlives_request = kept.is_some();
-        let session = kept
-            .unwrap_or_else(|| Session::new(self.host.clone(), self.caller.clone(), only.clone()));
+        let session =
+            kept.unwrap_or_else(|| Session::new(self.host.clone(), caller.clone(), only.clone()));
 
         let is_invalid = matches!(message, Message::Invalid(_));
         let (outbox, mut early) = mcp::outbox();
         let mut reply = match session.handle(message, &outbox) {
             mcp::Response::Nothing => ready(None).boxed(),
             mcp::Response::Now(reply) => ready(Some(reply)).boxed(),
-            mcp::Response::Stream(messages) => return Ok(events(messages)),
+            mcp::Response::Stream(messages) => return Ok(events(caller, messages)),
             // In a session only a notification cancels; elsewhere, closing the connection does.
             mcp::Response::Later(reply) if outlives_request => {
-                self.host.connections.spawn(reply).map(|joined| joined.ok().flatten()).boxed()
+                let reply = caller.seat.ended.clone().run_until_cancelled_owned(reply);
+                self.host.connections.spawn(reply).map(|joined| joined.ok()??).boxed()
             }
             mcp::Response::Later(reply) => reply,
         };
         let reply = tokio::select! {
             biased;
-            Some(first) = early.recv() => return Ok(events(stream::iter([first]).chain(ending_with(early, reply)))),
+            Some(first) = early.recv() => return Ok(events(caller, stream::iter([first]).chain(ending_with(early, reply)))),
             reply = &mut reply => reply,
         };
         let Some(reply) = reply else { return Ok(StatusCode::ACCEPTED.into_response()) };
@@ -150,8 +174,7 @@ impl Endpoint {
         };
         let mut response = json(status, reply);
         if opens_session && session.is_initialized() {
-            let id = random_token()
-                .map_err(|error| Refusal(StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))?;
+            let id = random_token(SESSION_ID_BYTES).map_err(internal)?;
             response.headers_mut().extend(
                 HeaderValue::from_str(&id)
                     .map(|id| (header::HeaderName::from_static(SESSION_HEADER), id)),
@@ -161,9 +184,14 @@ impl Endpoint {
         Ok(response)
     }
 
-    fn session(&self, id: &str, only: Option<&EntryKey>) -> Result<Arc<Session>, Refusal> {
+    fn session(
+        &self,
+        id: &str,
+        caller: &Arc<Caller>,
+        only: Option<&EntryKey>,
+    ) -> Result<Arc<Session>, Refusal> {
         self.sessions
-            .get(id, only)
+            .get(id, caller, only)
             .ok_or_else(|| not_found("the session has ended; initialize again"))
     }
 }
@@ -205,7 +233,13 @@ fn ending_with(
     })
 }
 
-fn events(messages: impl Stream<Item = Vec<u8>> + Send + 'static) -> Response {
+/// The caller counts as present while the stream is open, and it ends when the key is revoked.
+fn events(caller: &Caller, messages: impl Stream<Item = Vec<u8>> + Send + 'static) -> Response {
+    let (attendance, ended) = (caller.seat.attend(), caller.seat.ended.clone());
+    let messages = messages.take_until(async move {
+        ended.cancelled().await;
+        drop(attendance);
+    });
     let events = messages.map(|message| Event::default().data(String::from_utf8_lossy(&message)));
     // Some clients see the response only with its first bytes.
     let events =
@@ -215,4 +249,8 @@ fn events(messages: impl Stream<Item = Vec<u8>> + Send + 'static) -> Response {
 
 fn not_found(message: impl ToString) -> Refusal {
     Refusal(StatusCode::NOT_FOUND, message.to_string())
+}
+
+fn internal(error: impl ToString) -> Refusal {
+    Refusal(StatusCode::INTERNAL_SERVER_ERROR, error.to_string())
 }

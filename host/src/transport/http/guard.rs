@@ -1,78 +1,71 @@
 //! Who gets in: the key, and the checks that keep web pages out.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 
-use anyhow::Result;
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, StatusCode, header};
-use parking_lot::RwLock;
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 
 use super::Refusal;
-use crate::config::Auth;
-use crate::home::{Home, read_text, replace_file};
+use crate::access::keys::Keys;
+use crate::config::PublicUrl;
+use crate::gateway::Caller;
 
-#[derive(Default)]
-pub struct Guard(RwLock<Admission>);
-
-#[derive(Default)]
-enum Admission {
-    #[default]
-    Nobody,
-    /// Comparing hashes takes the same time wherever two keys differ.
-    Key(blake3::Hash),
-    Anyone,
+/// How a request came.
+#[derive(Clone, Copy)]
+pub struct Door {
+    pub is_loopback: bool,
+    pub is_secure: bool,
 }
 
-impl Guard {
-    /// Reads the home's key, and makes one if there is none.
-    pub fn configure(&self, home: &Home, auth: Auth) -> Result<()> {
-        let mut admission = self.0.write();
-        *admission = Admission::Nobody;
-        if !home.key().exists() {
-            replace_file(&home.key(), &format!("pb_{}\n", random_token()?))?;
-        }
-        *admission = match (auth, read_text(&home.key())?.trim()) {
-            (Auth::None, _) => Admission::Anyone,
-            // The operator may be about to write it.
-            (_, "") => Admission::Nobody,
-            (_, key) => Admission::Key(blake3::hash(key.as_bytes())),
-        };
-        Ok(())
-    }
-
-    pub(super) fn check_key(&self, headers: &HeaderMap) -> Result<(), Refusal> {
-        let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
-        let bearer = text("authorization")
-            .and_then(|it| it.split_once(' '))
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        let mut offered = bearer.map(|(_, key)| key).into_iter().chain(text("x-pegboard-key"));
-        match *self.0.read() {
-            Admission::Anyone => Ok(()),
-            Admission::Key(hash) if offered.any(|key| blake3::hash(key.trim().as_bytes()) == hash) => Ok(()),
-            _ => Err(Refusal(
-                StatusCode::UNAUTHORIZED,
-                "send the key from the file `key` in pegboard's home, as `Authorization: Bearer KEY`".into(),
-            )),
-        }
-    }
+pub(super) fn identify(
+    headers: &HeaderMap,
+    keys: &Keys,
+    door: Door,
+) -> Result<Arc<Caller>, Refusal> {
+    let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let bearer = text("authorization")
+        .and_then(|it| it.split_once(' '))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    let mut offered = bearer.map(|(_, key)| key).into_iter().chain(text("x-pegboard-key"));
+    let caller = offered.find_map(|key| keys.caller_with(key));
+    caller.or_else(|| keys.keyless_caller().filter(|_| door.is_loopback)).ok_or_else(no_valid_key)
 }
 
-/// A page can reach loopback under its own name (DNS rebinding), which `Host` gives away, or
-/// under ours, which `Origin` does.
-pub(super) fn check_site(headers: &HeaderMap) -> Result<(), Refusal> {
-    let local = |authority: &[u8]| Authority::try_from(authority).ok().filter(is_loopback);
-    let Some(host) = headers.get(header::HOST).and_then(|host| local(host.as_bytes())) else {
-        return Err(Refusal(
-            StatusCode::FORBIDDEN,
-            "`Host` must be localhost or a loopback address".into(),
-        ));
+pub(super) fn no_valid_key() -> Refusal {
+    let advice = "send a valid key as `Authorization: Bearer KEY`: the one in the file `key` in pegboard's home, or one from `pegboard key new`";
+    Refusal(StatusCode::UNAUTHORIZED, advice.into())
+}
+
+/// A page can reach this host under its own name (DNS rebinding), which `Host` gives away, or
+/// under ours, which `Origin` does. No page can make an address stand for another.
+pub(super) fn check_site(
+    headers: &HeaderMap,
+    door: Door,
+    public: Option<&PublicUrl>,
+) -> Result<(), Refusal> {
+    let is_public = |host: &Authority| {
+        public.is_some_and(|PublicUrl(url)| {
+            url.host_str().is_some_and(|name| name.eq_ignore_ascii_case(host.host()))
+        })
     };
-    let is_ours = |origin: &header::HeaderValue| {
-        origin
-            .as_bytes()
-            .strip_prefix(b"http://")
-            .and_then(local)
-            .is_some_and(|it| it.port_u16() == host.port_u16())
+    let is_direct =
+        |host: &Authority| is_loopback(host) || (!door.is_loopback && address_in(host).is_some());
+    let host = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    let Some(host) = host.filter(|host| is_direct(host) || is_public(host)) else {
+        let advice = "`Host` must be localhost, this host's address, or the name in `public_url`";
+        return Err(Refusal(StatusCode::FORBIDDEN, advice.into()));
+    };
+    let is_ours = |origin: &HeaderValue| {
+        let scheme: &[u8] = if door.is_secure { b"https://" } else { b"http://" };
+        let own =
+            origin.as_bytes().strip_prefix(scheme).and_then(|it| Authority::try_from(it).ok());
+        let is_same = |own: Authority| {
+            (own == host && is_direct(&own))
+                || (is_loopback(&own) && is_loopback(&host) && own.port_u16() == host.port_u16())
+        };
+        own.is_some_and(is_same)
+            || public.is_some_and(|PublicUrl(url)| *origin == url.origin().ascii_serialization())
     };
     if !headers.get_all(header::ORIGIN).iter().all(is_ours) {
         return Err(Refusal(
@@ -84,13 +77,10 @@ pub(super) fn check_site(headers: &HeaderMap) -> Result<(), Refusal> {
 }
 
 fn is_loopback(authority: &Authority) -> bool {
-    let host = authority.host();
-    host.eq_ignore_ascii_case("localhost")
-        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    authority.host().eq_ignore_ascii_case("localhost")
+        || address_in(authority).is_some_and(|it| it.is_loopback())
 }
 
-pub(super) fn random_token() -> std::io::Result<String> {
-    let mut bytes = [0; 24];
-    getrandom::fill(&mut bytes).map_err(std::io::Error::other)?;
-    Ok(data_encoding::HEXLOWER.encode(&bytes))
+fn address_in(authority: &Authority) -> Option<IpAddr> {
+    authority.host().trim_matches(['[', ']']).parse().ok()
 }

@@ -1,15 +1,17 @@
 //! Chooses the address, and moves when the configuration does.
 
 use std::io::ErrorKind;
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use axum::serve::ListenerExt;
+use tokio::task::JoinHandle;
 use tokio_util::sync::DropGuard;
 
-use super::endpoint::Endpoint;
-use crate::config::{Auth, Listen};
+use super::connections;
+use super::endpoint::{Endpoint, Site};
+use super::tls::Certificate;
+use crate::config::{Config, Listen};
 use crate::home::{Home, read_text, replace_file};
 use crate::host::Host;
 
@@ -24,26 +26,46 @@ pub struct Http {
 struct Serving {
     wanted: Option<Listen>,
     address: SocketAddr,
-    _stop: DropGuard,
+    stop: DropGuard,
+    accepting: JoinHandle<()>,
 }
 
 impl Http {
+    /// For a client on this machine.
     pub fn url(&self) -> Option<String> {
-        self.serving.as_ref().map(|serving| format!("http://{}/mcp", serving.address))
+        let mut address = self.serving.as_ref()?.address;
+        if address.ip().is_unspecified() {
+            address.set_ip(if address.is_ipv4() {
+                Ipv4Addr::LOCALHOST.into()
+            } else {
+                Ipv6Addr::LOCALHOST.into()
+            });
+        }
+        let is_secure = self.endpoint.as_ref()?.site.read().certificate.is_some();
+        Some(format!("http{}://{address}/mcp", if is_secure { "s" } else { "" }))
     }
 
-    /// If the new address cannot be had, the old one goes on serving.
-    pub fn configure(
+    /// If the new settings or address cannot be had, the old ones go on serving.
+    pub async fn configure(
         &mut self,
         host: &Arc<Host>,
+        config: &Config,
         wanted: Option<Listen>,
-        auth: Auth,
     ) -> Result<()> {
-        let endpoint = match &self.endpoint {
-            Some(endpoint) => endpoint,
-            None => self.endpoint.insert(Arc::new(Endpoint::new(host.clone()))),
-        };
-        endpoint.guard.configure(&host.home, auth)?;
+        let endpoint =
+            self.endpoint.get_or_insert_with(|| Arc::new(Endpoint::new(host.clone()))).clone();
+        host.keys.follow_home_key(&host.home, config.auth)?;
+        config.check_exposure(wanted).map_err(anyhow::Error::msg)?;
+        let before = endpoint.site.read().certificate.clone();
+        let certificate = config
+            .tls
+            .files(&host.home)
+            .map(|files| Certificate::read(&files, before))
+            .transpose()?;
+        let public_url = config.public_url.clone();
+        *endpoint.site.write() =
+            Arc::new(Site { certificate, is_behind_proxy: config.tls.by_proxy, public_url });
+
         if self.serving.as_ref().is_some_and(|serving| serving.wanted == wanted) {
             return Ok(());
         }
@@ -52,6 +74,17 @@ impl Http {
             serving.wanted = wanted;
             return Ok(());
         }
+        // The address for all interfaces overlaps every other with its port.
+        let overlaps = |old: &mut Serving| {
+            address.is_some_and(|new| {
+                new.port() == old.address.port()
+                    && (new.ip().is_unspecified() || old.address.ip().is_unspecified())
+            })
+        };
+        if let Some(Serving { stop, accepting, .. }) = self.serving.take_if(overlaps) {
+            drop(stop);
+            accepting.await?;
+        }
         let listener = match address {
             Some(address) => TcpListener::bind(address).with_context(|| {
                 format!("cannot listen on {address}; end the program that has it, or set `listen` in pegboard.toml")
@@ -59,14 +92,15 @@ impl Http {
             None => bind_first(&host.home)?,
         };
         listener.set_nonblocking(true)?;
-        let address = listener.local_addr()?;
-        let listener = tokio::net::TcpListener::from_std(listener)?
-            .tap_io(|stream| drop(stream.set_nodelay(true)));
-        let stop = host.stopping.child_token();
-        let server = axum::serve(listener, endpoint.clone().router())
-            .with_graceful_shutdown(stop.clone().cancelled_owned());
-        host.connections.spawn(server.into_future());
-        self.serving = Some(Serving { wanted, address, _stop: stop.drop_guard() });
+        let (address, stop) = (listener.local_addr()?, host.stopping.child_token());
+        let listener = tokio::net::TcpListener::from_std(listener)?;
+        let accepting = tokio::spawn(connections::accept(
+            endpoint,
+            listener,
+            address.ip().is_loopback(),
+            stop.clone(),
+        ));
+        self.serving = Some(Serving { wanted, address, stop: stop.drop_guard(), accepting });
         Ok(())
     }
 }

@@ -1,10 +1,12 @@
-//! Streamable HTTP: `/mcp`, `/mcp/KEY` and `/healthz`.
+//! Streamable HTTP: `/mcp`, `/mcp/KEY`, `/metrics` and `/healthz`.
 
+mod connections;
 mod endpoint;
 mod guard;
 mod headers;
 mod listener;
 mod sessions;
+mod tls;
 
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};

@@ -2,14 +2,15 @@
 
 use std::borrow::Cow;
 
-use rmcp::model::{ErrorData, ProtocolVersion, SubscriptionFilter};
-use serde::de::IgnoredAny;
+use rmcp::model::{ErrorData, JsonObject, ProtocolVersion, SubscriptionFilter};
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{MAX_MESSAGE, Reply};
-use crate::tool::Arguments;
+use crate::gateway::Level;
+use crate::tool::{Abilities, Arguments, Members};
 
 const MAX_BATCH: usize = 64;
 
@@ -18,8 +19,8 @@ pub enum Message {
     Cancelled(Id),
     /// Revision 2025-03-26 allows these.
     Batch(Vec<Message>),
-    /// A response. An error counts as a null result.
-    Answered(Id, Value),
+    /// A response, with its result or its error.
+    Answered(Id, Box<Result<Value, Value>>),
     /// Another notification.
     Ignored,
     Invalid(Reply),
@@ -53,17 +54,18 @@ impl Id {
 #[serde(rename_all = "camelCase", expecting = "an object of parameters")]
 pub struct Params {
     #[serde(rename = "_meta")]
-    pub meta: Option<Meta>,
+    pub meta: Option<Box<Meta>>,
     pub name: Option<String>,
     pub arguments: Option<Arguments>,
     pub uri: Option<String>,
     pub cursor: Option<String>,
     pub protocol_version: Option<ProtocolVersion>,
     pub client_info: Option<ClientInfo>,
-    pub notifications: Option<SubscriptionFilter>,
-    pub capabilities: Option<Capabilities>,
+    pub notifications: Option<Box<SubscriptionFilter>>,
+    pub capabilities: Option<Abilities>,
+    pub level: Option<Level>,
     pub request_state: Option<String>,
-    pub input_responses: Option<Box<Value>>,
+    pub input_responses: Option<Box<JsonObject>>,
     #[serde(rename = "ref")]
     pub reference: Option<Box<Value>>,
     pub argument: Option<Box<Value>>,
@@ -71,35 +73,46 @@ pub struct Params {
     request_id: Option<Box<RawValue>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(try_from = "Members")]
 pub struct Meta {
-    #[serde(rename = "io.modelcontextprotocol/protocolVersion")]
     pub protocol_version: Option<ProtocolVersion>,
-    #[serde(rename = "io.modelcontextprotocol/clientInfo")]
     pub client_info: Option<ClientInfo>,
-    #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
-    pub client_capabilities: Option<Capabilities>,
-    #[serde(rename = "progressToken")]
+    pub client_capabilities: Option<Abilities>,
+    pub log_level: Option<Level>,
     pub progress_token: Option<Value>,
+    /// Those that MCP does not define.
+    pub others: Members,
+}
+
+impl TryFrom<Members> for Meta {
+    type Error = serde_json::Error;
+
+    fn try_from(mut members: Members) -> serde_json::Result<Self> {
+        fn take<T: DeserializeOwned>(
+            members: &mut Members,
+            name: &str,
+        ) -> serde_json::Result<Option<T>> {
+            members.remove(name).map_or(Ok(None), |raw| serde_json::from_str(raw.get()))
+        }
+        Ok(Self {
+            protocol_version: take(&mut members, "io.modelcontextprotocol/protocolVersion")?,
+            client_info: take(&mut members, "io.modelcontextprotocol/clientInfo")?,
+            client_capabilities: take(&mut members, "io.modelcontextprotocol/clientCapabilities")?,
+            log_level: take(&mut members, "io.modelcontextprotocol/logLevel")?,
+            progress_token: take(&mut members, "progressToken")?,
+            others: members
+                .into_iter()
+                .filter(|(name, _)| !name.starts_with("io.modelcontextprotocol/"))
+                .collect(),
+        })
+    }
 }
 
 #[derive(Deserialize)]
 pub struct ClientInfo {
     #[serde(default)]
     pub name: String,
-}
-
-#[derive(Deserialize)]
-pub struct Capabilities {
-    elicitation: Option<Box<Value>>,
-}
-
-impl Capabilities {
-    /// An empty `elicitation` means forms.
-    pub fn has_forms(&self) -> bool {
-        let modes = self.elicitation.as_ref().and_then(|it| it.as_object());
-        modes.is_some_and(|modes| modes.contains_key("form") || !modes.contains_key("url"))
-    }
 }
 
 impl Request {
@@ -118,7 +131,7 @@ struct Envelope<'a> {
     method: Option<String>,
     params: Option<Params>,
     result: Option<Value>,
-    error: Option<IgnoredAny>,
+    error: Option<Value>,
 }
 
 /// As little as it takes to answer a message that is wrong.
@@ -170,7 +183,9 @@ fn parse_one(text: &str) -> Message {
         (None, id) if result.is_none() && error.is_none() => {
             invalid(id.flatten(), "`method` is missing")
         }
-        (None, Some(Some(id))) => Message::Answered(id, result.unwrap_or_default()),
+        (None, Some(Some(id))) => {
+            Message::Answered(id, Box::new(error.map_or(Ok(result.unwrap_or_default()), Err)))
+        }
         _ => Message::Ignored,
     }
 }

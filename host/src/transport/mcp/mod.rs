@@ -9,12 +9,13 @@ mod incoming;
 mod notifications;
 mod outgoing;
 mod questions;
+mod sealing;
 mod session;
+mod subscriptions;
 
 pub use calls::{Outbox, outbox};
 pub use incoming::{Id, Message, Request, parse, too_large, too_large_message};
 pub use outgoing::Reply;
 pub use session::{Response, Session};
 
-/// The most bytes in one message from a client.
-pub const MAX_MESSAGE: usize = 16 << 20;
+pub use crate::lines::MAX_MESSAGE;

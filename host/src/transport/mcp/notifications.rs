@@ -1,5 +1,5 @@
 //! What a client is told without asking. An initialized client hears everything on one stream, and
-//! a 2026-07-28 client what it names in `subscriptions/listen`.
+//! a 2026-07-28 client what it names in `subscriptions/listen`. Neither hears of what it cannot see.
 
 use std::future::ready;
 use std::sync::Arc;
@@ -7,14 +7,15 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt};
-use rmcp::model::{ErrorData, SubscriptionFilter};
+use rmcp::model::SubscriptionFilter;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
+use super::Session;
 use super::outgoing::notification;
-use super::{Id, Reply, Session};
-use crate::gateway::{Section, ToolMap};
-use crate::operations::events::{Inbox, MAX_SUBSCRIPTIONS, Notice, Topic};
+use super::subscriptions::Subscriptions;
+use crate::gateway::Section;
+use crate::operations::events::{Notice, Topic};
 use crate::sources::builtin::{self, resources};
 
 /// A notification's method, after `notifications/`, and its parameters.
@@ -23,126 +24,130 @@ type Told = (&'static str, Value);
 impl Session {
     /// The stream of an initialized client. It ends when the host stops.
     pub fn notifications(self: &Arc<Self>) -> BoxStream<'static, Vec<u8>> {
-        let session = self.clone();
-        let tools = self.listings().filter(move |_| {
+        let (session, mut rosters) = (self.clone(), self.host.gateway.subscribe());
+        rosters.mark_changed();
+        let tools = ticks(rosters).filter(move |()| {
             let session = session.clone();
             async move {
                 session.listing.closed().await;
-                let current = session.host.gateway.map().listing(session.only.as_ref());
+                let current = session.current_tools();
                 std::mem::replace(&mut *session.known_tools.lock(), current.clone()) != current
             }
         });
-        self.merge(tools, true, true, self.inbox.clone())
+        self.merge(tools, true, true, self.subscriptions().clone())
             .map(|(method, params)| notification(method, params, None))
             .boxed()
     }
 
-    pub(super) fn subscribe(&self, inbox: &Arc<Inbox>, uri: &str) -> Result<(), ErrorData> {
-        let topic = resources::topic(uri)
-            .filter(|_| self.has_tasks())
-            .ok_or_else(|| resources::unknown(uri))?;
-        if self.host.operations.events.subscribe(inbox, topic, uri) {
-            return Ok(());
-        }
-        Err(ErrorData::invalid_params(
-            format!("the limit is {MAX_SUBSCRIPTIONS} subscriptions; subscribe to a list instead"),
-            None,
-        ))
-    }
-
-    pub(super) fn listen(
-        &self,
-        id: &Id,
+    pub(super) fn changes_for(
+        self: &Arc<Self>,
         wanted: &SubscriptionFilter,
-    ) -> impl Stream<Item = Vec<u8>> + use<> {
-        let inbox = Arc::new(Inbox::default());
-        let mut accepted = SubscriptionFilter::default();
-        accepted.tools_list_changed = wanted.tools_list_changed.filter(|it| *it);
-        accepted.resources_list_changed = wanted.resources_list_changed.filter(|it| *it);
-        accepted.prompts_list_changed = wanted.prompts_list_changed.filter(|it| *it);
-        accepted.resource_subscriptions = wanted.resource_subscriptions.as_ref().map(|uris| {
-            uris.iter().filter(|uri| self.subscribe(&inbox, uri).is_ok()).cloned().collect()
-        });
-
-        let (wants_tools, mut known) = (
-            accepted.tools_list_changed.is_some(),
-            self.host.gateway.map().listing(self.only.as_ref()),
+        subscriptions: Arc<Subscriptions>,
+    ) -> impl Stream<Item = Told> + use<> {
+        let tools = self.changes_in(
+            wanted.tools_list_changed.is_some(),
+            self.rosters(),
+            Self::current_tools,
         );
-        let tools = self.listings().filter(move |listing| {
-            ready(wants_tools && std::mem::replace(&mut known, listing.clone()) != listing)
-        });
-        let changes = self.merge(
+        self.merge(
             tools,
-            accepted.resources_list_changed.is_some(),
-            accepted.prompts_list_changed.is_some(),
-            inbox,
-        );
-        let told =
-            stream::iter([("subscriptions/acknowledged", json!({"notifications": accepted}))])
-                .chain(changes);
-        let (id, ended) = (id.clone(), Reply::subscription_ended(id).json);
-        told.map(move |(method, params)| notification(method, params, Some(&id)))
-            .chain(stream::iter([ended]))
+            wanted.resources_list_changed.is_some(),
+            wanted.prompts_list_changed.is_some(),
+            subscriptions,
+        )
     }
 
-    fn merge<T: Stream<Item = Bytes>>(
-        &self,
+    pub(super) fn current_tools(&self) -> Bytes {
+        self.host
+            .gateway
+            .map(&self.caller)
+            .map(|map| map.listing(self.only.as_ref()))
+            .unwrap_or_default()
+    }
+
+    fn merge<T: Stream<Item = ()>>(
+        self: &Arc<Self>,
         tools: T,
         wants_resources: bool,
         wants_prompts: bool,
-        inbox: Arc<Inbox>,
+        subscriptions: Arc<Subscriptions>,
     ) -> impl Stream<Item = Told> + use<T> {
-        let tools = tools.map(|_| ("tools/list_changed", json!({})));
-        let has_tasks = self.has_tasks();
         let new_lists =
-            changes(self.host.operations.events.new_lists()).filter(move |()| ready(has_tasks));
-        let resources =
-            stream::select(new_lists, self.changes_to(&[Section::Resources, Section::Templates]));
-        let resources =
-            resources.filter(move |()| ready(wants_resources)).map(|()| "resources/list_changed");
-        let prompts = self
-            .changes_to(&[Section::Prompts])
-            .filter(move |()| ready(wants_prompts))
-            .map(|()| "prompts/list_changed");
-        let lists = stream::select(resources, prompts).map(|method| (method, json!({})));
-        let updates = stream::unfold(inbox, async |inbox| {
-            Some((("resources/updated", describe(&inbox.next().await)), inbox))
+            stream::select(self.rosters(), ticks(self.host.operations.events.new_lists()));
+        let resources = self.changes_in(wants_resources, new_lists, |session| {
+            let own = session.builtin_items(Section::Resources).ok();
+            (own, [Section::Resources, Section::Templates].map(|it| session.offered(it)))
         });
-        stream::select(tools, stream::select(lists, updates))
+        let prompts =
+            self.changes_in(wants_prompts, self.rosters(), |it| it.offered(Section::Prompts));
+        let lists = stream::select(
+            resources.map(|()| "resources/list_changed"),
+            prompts.map(|()| "prompts/list_changed"),
+        );
+        let lists = stream::select(tools.map(|()| "tools/list_changed"), lists)
+            .map(|method| (method, json!({})));
+
+        let session = self.clone();
+        let notices = stream::unfold(subscriptions.inbox.clone(), async |inbox| {
+            Some((inbox.next().await, inbox))
+        });
+        let of_tasks = notices.filter_map(move |notice| ready(session.describe(&notice)));
+        let updates =
+            stream::select(of_tasks, subscriptions.changed_uris().map(|uri| json!({"uri": uri})));
+        stream::select(lists, updates.map(|params| ("resources/updated", params)))
             .take_until(self.host.stopping.clone().cancelled_owned())
     }
 
-    fn changes_to(&self, sections: &'static [Section]) -> impl Stream<Item = ()> + use<> {
-        let (maps, only) = (self.host.gateway.subscribe(), self.only.clone());
-        let offered = move |map: &ToolMap| -> Vec<_> {
-            sections.iter().flat_map(|it| map.offered(only.as_ref(), *it)).collect()
+    /// The `ticks` after which `look` sees something new.
+    fn changes_in<S: Stream<Item = ()>, T: PartialEq, F: Fn(&Self) -> T>(
+        self: &Arc<Self>,
+        is_wanted: bool,
+        ticks: S,
+        look: F,
+    ) -> impl Stream<Item = ()> + use<S, T, F> {
+        let (session, mut known) = (self.clone(), is_wanted.then(|| look(self)));
+        ticks.filter(move |()| ready(is_wanted && known.replace(look(&session)) != known))
+    }
+
+    fn rosters(&self) -> impl Stream<Item = ()> + use<> {
+        ticks(self.host.gateway.subscribe())
+    }
+
+    fn offered(&self, section: Section) -> Arc<[Value]> {
+        self.host
+            .gateway
+            .map(&self.caller)
+            .map(|map| map.offered(self.only.as_ref(), section))
+            .unwrap_or_default()
+    }
+
+    /// MCP says only that a resource changed. `_meta` adds how, which spares a watcher a read.
+    fn describe(&self, Notice { topic, name, changes }: &Notice) -> Option<Value> {
+        let reach = self.host.operations.reach(&self.caller);
+        let covered = || changes.tasks.iter().filter(|task| topic.covers(task));
+        let is_seen = match topic {
+            Topic::Everything => {
+                reach.visible.is_none() || changes.lists.iter().any(|it| reach.sees(it))
+            }
+            Topic::List(list) => reach.sees(list),
+            Topic::Task(_) => covered()
+                .flat_map(|it| it.moved_from.iter().chain([&it.list]))
+                .any(|it| reach.sees(it)),
         };
-        let mut known = offered(&maps.borrow());
-        changes(maps).filter_map(move |map| {
-            ready((std::mem::replace(&mut known, offered(&map)) != known).then_some(()))
-        })
-    }
-
-    /// The tool list now, and after each change to the tool map.
-    fn listings(&self) -> impl Stream<Item = Bytes> + use<> {
-        let (mut maps, only) = (self.host.gateway.subscribe(), self.only.clone());
-        maps.mark_changed();
-        changes(maps).map(move |map| map.listing(only.as_ref()))
+        if !is_seen || !self.host.gateway.allows(&self.caller, resources::judged_as(topic)) {
+            return None;
+        }
+        let tasks = covered().filter(|task| reach.sees(&task.list));
+        let tasks = tasks.map(|it| json!({"id": builtin::Id(it.id), "listId": it.list, "action": it.action, "status": it.status, "title": it.title}));
+        let counts_more =
+            !matches!(topic, Topic::Task(_)) && changes.lists.iter().all(|it| reach.sees(it));
+        let more = if counts_more { changes.more } else { 0 };
+        Some(
+            json!({"uri": name, "_meta": {"pegboard/changes": {"by": changes.by, "tasks": tasks.collect::<Vec<_>>(), "more": more}}}),
+        )
     }
 }
 
-fn changes<T: Clone>(receiver: watch::Receiver<T>) -> impl Stream<Item = T> {
-    stream::unfold(receiver, async |mut receiver| {
-        receiver.changed().await.ok()?;
-        let value = receiver.borrow_and_update().clone();
-        Some((value, receiver))
-    })
-}
-
-/// MCP says only that a resource changed. `_meta` adds how, which spares a watcher a read.
-fn describe(Notice { topic, name, changes }: &Notice) -> Value {
-    let tasks = changes.tasks.iter().filter(|task| topic.covers(task));
-    let tasks = tasks.map(|it| json!({"id": builtin::Id(it.id), "listId": it.list, "action": it.action, "status": it.status, "title": it.title}));
-    let more = if matches!(topic, Topic::Task(_)) { 0 } else { changes.more };
-    json!({"uri": name, "_meta": {"pegboard/changes": {"by": changes.by, "tasks": tasks.collect::<Vec<_>>(), "more": more}}})
+fn ticks<T>(receiver: watch::Receiver<T>) -> impl Stream<Item = ()> {
+    stream::unfold(receiver, async |mut receiver| Some((receiver.changed().await.ok()?, receiver)))
 }

@@ -1,11 +1,11 @@
 //! Writes the host's messages. Each is one line of JSON, without its line end.
 
-use rmcp::model::{ContentBlock, ErrorCode, ErrorData, ProtocolVersion};
-use serde::Serialize;
+use rmcp::model::{ContentBlock, ErrorCode, ErrorData, JsonObject, ProtocolVersion};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Id;
-use crate::tool::{Outcome, Part};
+use crate::tool::{Members, Outcome, Part, raw};
 
 /// What each result of revision 2026-07-28 ends with.
 const STATELESS_FIELDS: &str = concat!(
@@ -14,6 +14,7 @@ const STATELESS_FIELDS: &str = concat!(
     r#""}}"#,
 );
 
+const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
 
 pub struct Reply {
@@ -26,11 +27,25 @@ impl Reply {
         Self::write(Some(id), "result", 0, |line| line.value(result))
     }
 
+    /// `result` is an object.
     pub fn object(id: &Id, mut result: Value, version: &ProtocolVersion) -> Self {
-        if !version.has_initialize() {
-            result["resultType"] = "complete".into();
+        if let Some(members) = result.as_object_mut().filter(|_| !version.has_initialize()) {
+            members.entry("resultType").or_insert("complete".into());
+            if let Value::Object(meta) = members.entry("_meta").or_insert(json!({})) {
+                meta.entry(SERVER_INFO)
+                    .or_insert(json!({"name": "pegboard", "version": crate::VERSION}));
+            }
         }
         Self::result(id, &result)
+    }
+
+    /// A result that a client may cache. It depends on the caller's rights, whatever its source says.
+    pub fn private(id: &Id, mut result: JsonObject, version: &ProtocolVersion) -> Self {
+        if !version.has_initialize() {
+            result.entry("ttlMs").or_insert(0.into());
+            result.insert("cacheScope".to_owned(), "private".into());
+        }
+        Self::object(id, result.into(), version)
     }
 
     pub fn error(id: Option<&Id>, error: &ErrorData) -> Self {
@@ -48,7 +63,10 @@ impl Reply {
         })
     }
 
-    pub fn outcome(id: &Id, outcome: &Outcome, version: &ProtocolVersion) -> Self {
+    pub fn outcome(id: &Id, mut outcome: Outcome, version: &ProtocolVersion) -> Self {
+        if let Some(result) = outcome.relayed.take() {
+            return Self::relayed(id, result, version);
+        }
         Self::write(Some(id), "result", 0, |line| {
             line.raw(r#"{"content":["#);
             for (index, part) in outcome.parts.iter().enumerate() {
@@ -66,6 +84,32 @@ impl Reply {
             }
             line.raw(if version.has_initialize() { "" } else { STATELESS_FIELDS }).raw("}")
         })
+    }
+
+    /// Changed only where the client's revision would reject it.
+    fn relayed(id: &Id, mut result: Members, version: &ProtocolVersion) -> Self {
+        if version.has_initialize() {
+            result
+                .retain(|name, value| name != "structuredContent" || value.get().starts_with('{'));
+        } else {
+            result.insert("resultType".to_owned(), raw(&"complete"));
+        }
+        if *version < ProtocolVersion::V_2025_06_18
+            && let Some(content) = result.get_mut("content")
+            && let Ok(mut blocks) = serde_json::from_str::<Vec<Value>>(content.get())
+        {
+            let is_unknown = |block: &Value| {
+                ContentBlock::deserialize(block).is_ok_and(|it| !is_known_to(&it, version))
+            };
+            if blocks.iter().any(is_unknown) {
+                for block in blocks.iter_mut().filter(|it| is_unknown(it)) {
+                    *block = json!({"type": "text", "text": block.to_string()});
+                }
+                *content = raw(&blocks);
+            }
+        }
+        let size = result.values().map(|it| it.get().len()).sum();
+        Self::write(Some(id), "result", size, |line| line.value(&result))
     }
 
     /// Tells a client that the host ended its subscription on purpose.

@@ -1,76 +1,87 @@
-//! Elicitation. An initialized client is sent a request while its call waits. A 2026-07-28 client
-//! gets the question as a result, and calls again with the answer and the sealed state.
+//! Puts a source's question to an initialized client, as requests, while its call waits.
 
-use std::collections::HashMap;
-use std::sync::LazyLock;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use data_encoding::BASE64URL_NOPAD;
-use jiff::Timestamp;
+use futures_util::future::{OptionFuture, join_all};
 use parking_lot::Mutex;
-use rmcp::model::{ErrorCode, ErrorData};
+use rmcp::model::ErrorData;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
 use super::outgoing::notification;
-use super::{Id, Outbox, Session};
-use crate::tool::{Arguments, Question};
+use super::{Id, Outbox};
+use crate::tool::{Abilities, Question, unanswerable};
 
-/// Of the one entry in `inputRequests`.
-pub const KEY: &str = "answer";
-const PATIENCE: Duration = Duration::from_secs(3600);
-const CANNOT_ASK: &str = "the tool has a question for the user, and this client cannot show one; use a client that supports elicitation";
+pub const PATIENCE: Duration = Duration::from_secs(3600);
+/// A server may ask nothing, and only want to be called again.
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
-/// The questions that an initialized client has yet to answer.
+type Response = Result<Value, Value>;
+
+/// The requests that the client has yet to answer.
 #[derive(Default)]
 pub struct Questions(Mutex<Open>);
 
 #[derive(Default)]
 struct Open {
-    possible: bool,
+    abilities: Abilities,
     last_id: u64,
-    waiting: HashMap<String, oneshot::Sender<Value>>,
+    waiting: HashMap<String, oneshot::Sender<Response>>,
 }
 
 impl Questions {
+    pub fn abilities(&self) -> Abilities {
+        self.0.lock().abilities
+    }
+
     /// Ends the questions that are open.
-    pub fn set_possible(&self, possible: bool) {
+    pub fn set_abilities(&self, abilities: Abilities) {
         let mut open = self.0.lock();
-        open.possible = possible;
+        open.abilities = abilities;
         open.waiting.clear();
     }
 
-    pub fn settle(&self, id: &Id, result: Value) {
+    pub fn settle(&self, id: &Id, response: Response) {
         if let Some(waiting) = self.0.lock().waiting.remove(id.as_json()) {
-            let _ = waiting.send(result);
+            let _ = waiting.send(response);
         }
     }
 
-    pub async fn ask(
-        &self,
-        question: &Question,
-        outbox: &Outbox,
-    ) -> Result<Option<String>, &'static str> {
+    /// Gives no responses if the source stops needing them.
+    pub async fn put(&self, question: &Question, outbox: &Outbox) -> BTreeMap<String, Response> {
+        if question.requests.is_empty() {
+            tokio::time::sleep(RETRY_PAUSE).await;
+        }
+        let responses =
+            join_all(question.requests.values().map(|request| self.ask(request, outbox)));
+        tokio::select! {
+            responses = responses => question.requests.keys().cloned().zip(responses).collect(),
+            Some(()) = OptionFuture::from(question.held.as_ref().map(|it| it.moot.cancelled())) => BTreeMap::new(),
+        }
+    }
+
+    async fn ask(&self, request: &Value, outbox: &Outbox) -> Response {
         let (waiting, answered) = oneshot::channel();
-        let id = {
+        let asked = {
             let mut open = self.0.lock();
-            if !open.possible {
-                return Err(CANNOT_ASK);
+            if !open.abilities.can_answer(request) {
+                return Err(unanswerable(request));
             }
-            open.waiting.retain(|_, waiting| !waiting.is_closed());
             open.last_id += 1;
             let id = open.last_id;
             open.waiting.insert(id.to_string(), waiting);
-            id
+            Asked { questions: self, outbox, id }
         };
-        let mut request = request_for(question);
-        (request["jsonrpc"], request["id"]) = ("2.0".into(), id.into());
-        outbox.send(request.to_string().into()).await.map_err(|_| CANNOT_ASK)?;
-        let _asked = Asked { questions: self, outbox, id };
-        match tokio::time::timeout(PATIENCE, answered).await {
-            Ok(Ok(result)) if result.is_object() => Ok(content_of(&result)),
-            _ => Err("the user's answer did not arrive; call the tool again"),
-        }
+        let message = json!({"jsonrpc": "2.0", "id": asked.id, "method": request["method"], "params": request["params"]});
+        let exchange = async {
+            outbox.send(message.to_string().into()).await.ok()?;
+            answered.await.ok()
+        };
+        let response = tokio::time::timeout(PATIENCE, exchange).await.ok().flatten();
+        response.unwrap_or_else(|| {
+            Err(json!(ErrorData::internal_error("the client's answer did not arrive", None)))
+        })
     }
 }
 
@@ -91,73 +102,4 @@ impl Drop for Asked<'_> {
             ));
         }
     }
-}
-
-pub fn content_of(response: &Value) -> Option<String> {
-    let content = response.get("content").filter(|it| it.is_object());
-    (response["action"] == "accept").then(|| content.map_or("{}".to_owned(), Value::to_string))
-}
-
-pub fn input_required(
-    session: &Session,
-    tool: &str,
-    question: Question,
-    can_ask: bool,
-) -> Result<Value, ErrorData> {
-    if !can_ask {
-        let required = json!({"requiredCapabilities": {"elicitation": {}}});
-        return Err(ErrorData::new(
-            ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY,
-            CANNOT_ASK,
-            Some(required),
-        ));
-    }
-    let (request, expiry) = (request_for(&question), Timestamp::now() + PATIENCE);
-    let body = json!([expiry, question.state, question.arguments.into_json()]).to_string();
-    let sealed = format!(
-        "{}.{}",
-        seal(session, tool, body.as_bytes())?,
-        BASE64URL_NOPAD.encode(body.as_bytes())
-    );
-    Ok(
-        json!({"resultType": "input_required", "inputRequests": {KEY: request}, "requestState": sealed}),
-    )
-}
-
-/// The arguments come from here, so an answer cannot be moved to a call with other ones.
-pub fn unseal(
-    session: &Session,
-    tool: &str,
-    sealed: &str,
-) -> Result<(Arguments, String), ErrorData> {
-    let open = || {
-        let (given, body) = sealed.split_once('.')?;
-        let body = BASE64URL_NOPAD.decode(body.as_bytes()).ok()?;
-        // Hashes compare in constant time.
-        (seal(session, tool, &body).ok()? == blake3::Hash::from_hex(given).ok()?).then_some(())?;
-        let (expiry, state, arguments): (Timestamp, String, String) =
-            serde_json::from_slice(&body).ok()?;
-        (Timestamp::now() < expiry).then_some((serde_json::from_str(&arguments).ok()?, state))
-    };
-    open().ok_or_else(|| {
-        ErrorData::invalid_params(
-            "`requestState` has expired or is not this call's; call the tool again without it",
-            None,
-        )
-    })
-}
-
-fn seal(session: &Session, tool: &str, body: &[u8]) -> Result<blake3::Hash, ErrorData> {
-    static SECRET: LazyLock<Result<[u8; 32], getrandom::Error>> = LazyLock::new(|| {
-        let mut secret = [0; 32];
-        getrandom::fill(&mut secret).map(|()| secret)
-    });
-    let secret = SECRET.map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
-    let purpose =
-        json!([session.caller.id, session.only.as_ref().map(|key| key.as_str()), tool]).to_string();
-    Ok(blake3::Hasher::new_keyed(&secret).update(purpose.as_bytes()).update(body).finalize())
-}
-
-fn request_for(question: &Question) -> Value {
-    json!({"method": "elicitation/create", "params": {"message": question.message, "requestedSchema": question.schema}})
 }

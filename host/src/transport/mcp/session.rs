@@ -1,7 +1,7 @@
 //! One client's conversation: its protocol version, its requests and its calls in flight.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Waker};
 
 use bytes::Bytes;
@@ -16,13 +16,14 @@ use rmcp::model::{
 use serde_json::json;
 use tokio::sync::watch;
 
+use super::calls::{Exchange, missing};
 use super::questions::Questions;
+use super::subscriptions::Subscriptions;
 use super::{Id, MAX_MESSAGE, Message, Outbox, Reply, Request};
 use crate::config::EntryKey;
-use crate::gateway::{Caller, Section};
+use crate::gateway::{Caller, Level, Section};
 use crate::host::Host;
-use crate::operations::events::Inbox;
-use crate::sources::builtin::resources;
+use crate::tool::Abilities;
 
 pub enum Response {
     Nothing,
@@ -42,7 +43,8 @@ pub struct Session {
     pub(super) known_tools: Mutex<Bytes>,
     /// Each `tools/list` under way holds a receiver. Its client needs no word of changes meanwhile.
     pub(super) listing: watch::Sender<()>,
-    pub(super) inbox: Arc<Inbox>,
+    subscriptions: OnceLock<Arc<Subscriptions>>,
+    pub(super) log_level: Mutex<Option<Level>>,
     pub(super) questions: Questions,
     /// One at a time, because a batch's replies pile up until its last.
     batching: tokio::sync::Mutex<()>,
@@ -50,7 +52,8 @@ pub struct Session {
 
 impl Session {
     pub fn new(host: Arc<Host>, caller: Arc<Caller>, only: Option<EntryKey>) -> Arc<Self> {
-        let (negotiated, in_flight, known_tools, listing, inbox, batching) = Default::default();
+        let (negotiated, in_flight, known_tools, listing, subscriptions, log_level, batching) =
+            Default::default();
         Arc::new(Self {
             host,
             caller,
@@ -59,13 +62,14 @@ impl Session {
             in_flight,
             known_tools,
             listing,
-            inbox,
+            subscriptions,
+            log_level,
             questions: Questions::default(),
             batching,
         })
     }
 
-    pub fn caller(&self) -> &Caller {
+    pub fn caller(&self) -> &Arc<Caller> {
         &self.caller
     }
 
@@ -88,7 +92,7 @@ impl Session {
                 Response::Later(self.clone().batch(messages, outbox.clone()).boxed())
             }
             Message::Answered(id, result) => {
-                self.questions.settle(&id, result);
+                self.questions.settle(&id, *result);
                 Response::Nothing
             }
             Message::Invalid(reply) => Response::Now(reply),
@@ -102,7 +106,11 @@ impl Session {
 
     /// For when nothing more will be read from the client.
     pub fn expect_no_answers(&self) {
-        self.questions.set_possible(false);
+        self.questions.set_abilities(Abilities::default());
+    }
+
+    pub(super) fn subscriptions(&self) -> &Arc<Subscriptions> {
+        self.subscriptions.get_or_init(Arc::default)
     }
 
     pub(super) fn has_tasks(&self) -> bool {
@@ -111,46 +119,44 @@ impl Session {
 
     fn request(self: &Arc<Self>, request: Request, outbox: &Outbox) -> Result<Response, ErrorData> {
         let version = self.version_of(&request)?;
-        let Request { id, method, mut params } = request;
+        let Request { id, method, params } = request;
         if let Some(client) = params
             .client_info
             .as_ref()
             .or(params.meta.as_ref().and_then(|it| it.client_info.as_ref()))
         {
-            self.caller.introduce(&client.name);
+            self.caller.identity.introduce(&client.name);
         }
-        let missing = |field| {
-            ErrorData::invalid_params(format!("`{field}` is missing from the parameters"), None)
-        };
-        let session = self.clone();
-        Ok(match (&*method, version.has_initialize()) {
-            ("tools/call", _) => {
-                let (name, outbox) =
-                    (params.name.take().ok_or_else(|| missing("name"))?, outbox.clone());
-                self.start(id.clone(), async move {
-                    session.call(&id, &name, params, &version, outbox).await
-                })
-            }
+        let mut it = Exchange::new(self.clone(), id.clone(), version, params, outbox);
+        let done = || Response::Now(Reply::result(&id, &json!({})));
+        Ok(match (&*method, it.version.has_initialize()) {
+            ("tools/call", _) => self.start(id, it.call_tool()),
             ("tools/list" | "resources/list" | "resources/templates/list" | "prompts/list", _)
-                if params.cursor.as_ref().is_some_and(|it| !it.is_empty()) =>
+                if it.params.cursor.as_ref().is_some_and(|it| !it.is_empty()) =>
             {
                 return Err(ErrorData::invalid_params(
                     "the list has one page; leave out `cursor`",
                     None,
                 ));
             }
-            ("tools/list", _) => self.start(id.clone(), async move {
-                let _under_way = session.listing.subscribe();
-                let listing = session.host.gateway.listing(session.only.as_ref()).await;
-                *session.known_tools.lock() = listing.clone();
-                Ok(Reply::list(&id, "tools", &listing, &version))
+            ("tools/list", _) => self.start(id, async move {
+                let Session { host, only, listing, known_tools, .. } = &*it.session;
+                let _under_way = listing.subscribe();
+                let listing = host.gateway.listing(&it.call(), only.as_ref()).await?;
+                *known_tools.lock() = listing.clone();
+                Ok(Reply::list(&it.id, "tools", &listing, &it.version))
             }),
             ("initialize", true) => {
-                let wanted = params.protocol_version.ok_or_else(|| missing("protocolVersion"))?;
-                self.questions.set_possible(params.capabilities.is_some_and(|it| it.has_forms()));
+                let wanted =
+                    it.params.protocol_version.ok_or_else(|| missing("protocolVersion"))?;
+                self.questions.set_abilities(it.params.capabilities.unwrap_or_default());
                 Response::Now(Reply::result(&id, &self.initialize(wanted)))
             }
-            ("ping", true) => Response::Now(Reply::result(&id, &json!({}))),
+            ("ping", true) => done(),
+            ("logging/setLevel", true) => {
+                *self.log_level.lock() = Some(it.params.level.ok_or_else(|| missing("level"))?);
+                done()
+            }
             ("server/discover", _) => {
                 let versions = ProtocolVersion::KNOWN_VERSIONS.to_vec();
                 Response::Now(Reply::result(
@@ -159,38 +165,21 @@ impl Session {
                 ))
             }
             ("subscriptions/listen", false) => {
-                let messages = self
-                    .listen(&id, &params.notifications.ok_or_else(|| missing("notifications"))?);
-                let (messages, registered) = self.cancellable(id, messages);
+                let wanted =
+                    it.params.notifications.take().ok_or_else(|| missing("notifications"))?;
+                let (messages, registered) = self.cancellable(id, it.listen(*wanted));
                 Response::Stream(
                     messages.map(move |message| registered.keep_until_here(message)).boxed(),
                 )
             }
-            ("resources/list", _) => self.start_list(id, Section::Resources, version),
-            ("resources/templates/list", _) => self.start_list(id, Section::Templates, version),
-            ("prompts/list", _) => self.start_list(id, Section::Prompts, version),
-            ("resources/read", _) => {
-                let uri = params.uri.ok_or_else(|| missing("uri"))?;
-                self.start(id.clone(), async move { session.read(&id, &uri, &version).await })
-            }
-            ("prompts/get", _) => self.start(id.clone(), async move {
-                Ok(Reply::object(&id, session.prompt(params).await?, &version))
-            }),
-            ("completion/complete", _) => self.start(id.clone(), async move {
-                Ok(Reply::object(&id, session.complete(params).await?, &version))
-            }),
-            ("resources/subscribe", true) => {
-                self.subscribe(&self.inbox, &params.uri.ok_or_else(|| missing("uri"))?)?;
-                Response::Now(Reply::result(&id, &json!({})))
-            }
-            ("resources/unsubscribe", true) => {
-                params
-                    .uri
-                    .as_deref()
-                    .and_then(resources::topic)
-                    .inspect(|topic| self.inbox.unsubscribe(topic));
-                Response::Now(Reply::result(&id, &json!({})))
-            }
+            ("resources/list", _) => self.start(id, it.list(Section::Resources)),
+            ("resources/templates/list", _) => self.start(id, it.list(Section::Templates)),
+            ("prompts/list", _) => self.start(id, it.list(Section::Prompts)),
+            ("resources/read", _) => self.start(id, it.read()),
+            ("prompts/get", _) => self.start(id, it.prompt()),
+            ("completion/complete", _) => self.start(id, it.complete()),
+            ("resources/subscribe", true) => self.start(id, it.subscribe()),
+            ("resources/unsubscribe", true) => Response::Now(it.unsubscribe()?),
             _ => {
                 return Err(ErrorData::new(
                     ErrorCode::METHOD_NOT_FOUND,
@@ -232,7 +221,7 @@ impl Session {
         let served = wanted.has_initialize() && ProtocolVersion::KNOWN_VERSIONS.contains(&wanted);
         let version = if served { wanted } else { ProtocolVersion::LATEST_WITH_INITIALIZE };
         *self.negotiated.lock() = Some(version.clone());
-        *self.known_tools.lock() = self.host.gateway.map().listing(self.only.as_ref());
+        *self.known_tools.lock() = self.current_tools();
         self.description().with_protocol_version(version)
     }
 
@@ -242,24 +231,12 @@ impl Session {
         capabilities.prompts.get_or_insert_default().list_changed = Some(true);
         capabilities.completions.get_or_insert_default();
         let resources = capabilities.resources.get_or_insert_default();
-        (resources.subscribe, resources.list_changed) = (Some(self.has_tasks()), Some(true));
+        (resources.subscribe, resources.list_changed) = (Some(true), Some(true));
+        capabilities.logging.get_or_insert_default();
         let mut description = InitializeResult::new(capabilities)
             .with_server_info(Implementation::new("pegboard", crate::VERSION));
         description.instructions = self.host.gateway.instructions(&self.caller, self.only.as_ref());
         description
-    }
-
-    fn start_list(
-        self: &Arc<Self>,
-        id: Id,
-        section: Section,
-        version: ProtocolVersion,
-    ) -> Response {
-        let session = self.clone();
-        self.start(id.clone(), async move {
-            let items = session.list(section).await?.to_string();
-            Ok(Reply::list(&id, section.field(), items.as_bytes(), &version))
-        })
     }
 
     /// Most work is done when first polled, and then needs neither a task nor a way to cancel it.

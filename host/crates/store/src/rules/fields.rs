@@ -6,6 +6,8 @@ use unicase::UniCase;
 
 use crate::{Refusal, Task, TaskId, TaskList};
 
+/// The tag that always exists.
+pub const AGENT_TAG: &str = "agent";
 pub const MAX_TITLE: usize = 1 << 10;
 /// For a description, result or comment.
 pub const MAX_TEXT: usize = 1 << 20;

@@ -19,7 +19,7 @@ fn memory_store() -> Store {
 }
 
 fn actor(id: u64) -> Actor {
-    Actor { name: format!("agent-{id}"), id, role: Role::Connection }
+    Actor { name: format!("agent-{id}"), id, role: Role::Connection, reach: Default::default() }
 }
 
 fn new_task(title: &str) -> NewTask {

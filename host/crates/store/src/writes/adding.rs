@@ -25,6 +25,9 @@ struct Numbering {
 impl Operation<'_, '_> {
     pub fn add_list(&mut self, list: TaskList) -> Result<TaskList, Error> {
         let list = rules::list(list)?;
+        if !self.actor.reach.sees(&list.id) {
+            return Err(Refusal::ListOutOfReach(list.id).into());
+        }
         if self.tables.lists.get(list.id.as_str())?.is_some() {
             return Err(Refusal::ListExists(list.id).into());
         }
@@ -61,7 +64,11 @@ impl Operation<'_, '_> {
             self.finish_arrivals(arrivals)?;
             numbering.new_keys.iter().try_for_each(|key| self.tables.remember(key))?;
         }
-        numbering.ids.iter().map(|id| self.tables.task(*id)).collect()
+        numbering
+            .ids
+            .iter()
+            .map(|id| self.tables.complete(&self.actor.reach, self.tables.head(*id)?))
+            .collect()
     }
 
     fn number(&self, plan: &[NewTask]) -> Result<Numbering, Error> {
@@ -77,6 +84,7 @@ impl Operation<'_, '_> {
             let mut assign = || {
                 let mut id = next;
                 if let Some(name) = &new.request_key {
+                    self.tables.writable_list(&self.actor.reach, &new.list)?;
                     let name = rules::name("requestKey", name)?;
                     if !used_keys.insert((&new.list, name.clone())) {
                         return Err(Refusal::Repeated("requestKey", name).into());
@@ -94,7 +102,11 @@ impl Operation<'_, '_> {
                             return Err(Refusal::KeyReused(task).into());
                         }
                         Some((task, _)) => {
-                            id = self.tables.find_head(task)?.ok_or(Refusal::KeyOfDeleted(task))?.id
+                            let head = self
+                                .tables
+                                .find_head(task)?
+                                .filter(|it| self.actor.reach.sees(&it.list));
+                            id = head.ok_or(Refusal::KeyOfDeleted(task))?.id
                         }
                     }
                 }
@@ -113,19 +125,20 @@ impl Operation<'_, '_> {
     }
 
     fn draft(&self, id: TaskId, mut new: NewTask, numbering: &Numbering) -> Result<Task, Error> {
-        let resolve = |Link(name): &Link| match numbering.references.get(name.trim()) {
+        let resolve = |Link(name): &Link, is_parent| match numbering.references.get(name.trim()) {
             Some(id) => Ok(*id),
-            None => Ok(self
-                .tables
-                .head(name.parse().map_err(|_| Refusal::UnknownLink(rules::excerpt(name, 100)))?)?
-                .id),
+            None => self.link_target(
+                name.parse().map_err(|_| Refusal::UnknownLink(rules::excerpt(name, 100)))?,
+                is_parent,
+            ),
         };
         if new.depends_on.len() > rules::MAX_LINKS {
             return Err(Refusal::TooMany { field: "dependsOn", limit: rules::MAX_LINKS }.into());
         }
-        let depends_on = new.depends_on.iter().map(resolve).collect::<Result<_, Error>>()?;
-        let parent = new.parent.take().as_ref().map(resolve).transpose()?;
-        let list = self.tables.list(&new.list)?;
+        let depends_on =
+            new.depends_on.iter().map(|link| resolve(link, false)).collect::<Result<_, Error>>()?;
+        let parent = new.parent.take().as_ref().map(|link| resolve(link, true)).transpose()?;
+        let list = self.tables.writable_list(&self.actor.reach, &new.list)?;
         let mut task = edits::create(id, new, &list, self.actor, self.now);
         (task.head.depends_on, task.head.parent) = (depends_on, parent);
         Ok(rules::task(task)?)

@@ -5,12 +5,13 @@ use redb::ReadableTable;
 
 use super::Operation;
 use crate::index::Facet;
+use crate::listing::ready_scopes;
 use crate::presence::Connected;
 use crate::rules::claims;
 use crate::tables::Writing;
 use crate::{
-    Action, ClaimOutcome, ClaimRequest, Error, Filter, Finish, ListId, Priority, Status, Task,
-    TaskId, Wanted,
+    Action, ClaimOutcome, ClaimRequest, Error, Filter, Finish, ListId, Reach, Status, Task, TaskId,
+    Wanted,
 };
 
 impl Operation<'_, '_> {
@@ -19,17 +20,20 @@ impl Operation<'_, '_> {
         ClaimRequest { wanted, lease_seconds, secret }: ClaimRequest,
     ) -> Result<ClaimOutcome, Error> {
         let lease = claims::lease_length(lease_seconds)?;
+        let reach = &*self.actor.reach;
         let id = match wanted {
             Wanted::Task(id) => id,
             Wanted::Next { list, tags } => {
+                list.as_ref().map(|list| self.tables.writable_list(reach, list)).transpose()?;
                 let filter = Filter { list, tags, ..Filter::default() };
-                match self.tables.first_ready(&filter)? {
+                let reach = self.tables.writable_part(reach)?;
+                match self.tables.first_ready(&reach, &filter)? {
                     Some(id) => id,
-                    None => return self.why_none(&filter).map(ClaimOutcome::Nothing),
+                    None => return self.why_none(&reach, &filter).map(ClaimOutcome::Nothing),
                 }
             }
             Wanted::Renewal(shown) => {
-                let old = self.tables.task(shown.task)?;
+                let old = self.tables.writable_task(reach, shown.task)?;
                 let task = claims::renew(&old, shown, self.actor, lease, self.now)?;
                 return Ok(ClaimOutcome::Claimed(Box::new(self.update(
                     &old,
@@ -38,7 +42,7 @@ impl Operation<'_, '_> {
                 )?)));
             }
         };
-        let old = self.tables.task(id)?;
+        let old = self.tables.writable_task(reach, id)?;
         Ok(match claims::claim(&old, self.actor, secret, lease, self.now) {
             Ok(task) => {
                 ClaimOutcome::Claimed(Box::new(self.update(&old, task, Some(Action::Claimed))?))
@@ -48,7 +52,7 @@ impl Operation<'_, '_> {
     }
 
     pub fn finish_task(&mut self, id: TaskId, finish: Finish) -> Result<Task, Error> {
-        let old = self.tables.task(id)?;
+        let old = self.tables.writable_task(&self.actor.reach, id)?;
         match claims::finish(&old, finish, self.actor, self.now)? {
             Some(task) => self.update(&old, task, Some(Action::Finished)),
             None => Ok(old),
@@ -71,14 +75,14 @@ impl Operation<'_, '_> {
     }
 
     /// Tells an agent whether to wait, look elsewhere or stop.
-    fn why_none(&self, Filter { list, tags, .. }: &Filter) -> Result<String, Error> {
-        let ready_in = |list: Option<&ListId>| {
-            Priority::ALL
-                .iter()
-                .map(|it| self.tables.size_of(&Facet::ready(list, *it)))
-                .sum::<Result<u64, _>>()
+    fn why_none(&self, reach: &Reach, Filter { list, tags, .. }: &Filter) -> Result<String, Error> {
+        let ready_in =
+            |list: Option<&ListId>| self.tables.size_of(ready_scopes(list, reach).iter().flatten());
+        let count = |status| {
+            self.tables.size_of(&Facet::across(list.as_ref(), reach, |list| {
+                Facet::scope(list, Some(status))
+            }))
         };
-        let count = |status| self.tables.size_of(&Facet::scope(list.as_ref(), Some(status)));
         let (ready, place) = (
             ready_in(list.as_ref())?,
             list.as_ref().map_or("any list".to_owned(), |list| format!("`{list}`")),

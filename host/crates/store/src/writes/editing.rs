@@ -12,9 +12,9 @@ use crate::{Action, Comment, Error, Refusal, Task, TaskEdit, TaskHead, TaskId};
 
 impl Operation<'_, '_> {
     pub fn edit_task(&mut self, id: TaskId, edit: TaskEdit) -> Result<Task, Error> {
-        let old = self.tables.task(id)?;
+        let old = self.tables.writable_task(&self.actor.reach, id)?;
         let task = edits::edit(&old, edit, self.now)?;
-        self.tables.list(&task.head.list)?;
+        self.tables.writable_list(&self.actor.reach, &task.head.list)?;
         if (&task.head.depends_on, task.head.parent) != (&old.head.depends_on, old.head.parent) {
             self.check_links(&old.head, &task.head)?;
         }
@@ -22,7 +22,7 @@ impl Operation<'_, '_> {
     }
 
     pub fn cancel_task(&mut self, id: TaskId) -> Result<Task, Error> {
-        let old = self.tables.task(id)?;
+        let old = self.tables.writable_task(&self.actor.reach, id)?;
         match edits::cancel(&old, self.now)? {
             Some(task) => self.update(&old, task, Some(Action::Cancelled)),
             None => Ok(old),
@@ -30,7 +30,7 @@ impl Operation<'_, '_> {
     }
 
     pub fn delete_task(&mut self, id: TaskId) -> Result<(), Error> {
-        let task = self.tables.task(id)?;
+        let task = self.tables.writable_task(&self.actor.reach, id)?;
         edits::ensure_not_running(&task.head)?;
         if let [child] = *self.tables.first_members(Facet::child_of(id), 1)? {
             return Err(Refusal::HasSubtasks(id, child).into());
@@ -46,7 +46,7 @@ impl Operation<'_, '_> {
 
     /// A comment is no new version, so it never makes someone else's edit stale.
     pub fn add_comment(&mut self, id: TaskId, text: String) -> Result<Comment, Error> {
-        let old = self.tables.head(id)?;
+        let old = self.tables.writable_head(&self.actor.reach, id)?;
         rules::comment(&text)?;
         let comment = Comment {
             number: old.comment_count + 1,
@@ -66,11 +66,25 @@ impl Operation<'_, '_> {
         Ok(comment)
     }
 
+    /// A subtask holds up its parent, so that link changes the task that it leads to.
+    pub(super) fn link_target(&self, id: TaskId, is_parent: bool) -> Result<TaskId, Error> {
+        let reach = &self.actor.reach;
+        let head = if is_parent {
+            self.tables.writable_head(reach, id)
+        } else {
+            self.tables.head_within(reach, id)
+        };
+        head.map(|head| head.id)
+    }
+
     fn check_links(&self, old: &TaskHead, new: &TaskHead) -> Result<(), Error> {
         let before: HashSet<_> = Edge::all_of(old).collect();
         let added: Vec<_> = Edge::all_of(new).filter(|edge| !before.contains(edge)).collect();
         for edge in &added {
-            self.tables.head(if edge.is_subtask { edge.waiter } else { edge.awaited })?;
+            self.link_target(
+                if edge.is_subtask { edge.waiter } else { edge.awaited },
+                edge.is_subtask,
+            )?;
         }
         let mut proposal = Proposal::new(self.tables, added);
         proposal.removed = &before - &Edge::all_of(new).collect();

@@ -48,6 +48,6 @@ impl<'a, 't> Operation<'a, 't> {
             name: "Inbox".to_owned(),
             ..TaskList::named_as(ListId::inbox())
         })?;
-        self.intern_tags(&mut ["agent".to_owned()])
+        self.intern_tags(&mut [crate::rules::AGENT_TAG.to_owned()])
     }
 }

@@ -141,7 +141,7 @@ impl Operation<'_, '_> {
                 .chain(task.head.holds_up())
                 .try_for_each(|parent| self.recheck(parent))?;
         }
-        task.waiting_for = self.tables.waiting_for(&task.head)?;
+        task.waiting_for = self.tables.waiting_for(&self.actor.reach, &task.head)?;
         Ok(task)
     }
 

@@ -28,8 +28,8 @@ impl BuiltinTool for ListTaskLists {
     const NAME: &str = "list_task_lists";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, operations: &Operations, _: &Caller) -> Result<Outcome> {
-        let lists = operations.read()?.lists()?;
+    async fn run(self, operations: &Operations, caller: &Caller) -> Result<Outcome> {
+        let lists = operations.read_as(caller)?.lists()?;
         Ok(page_by_key(
             "lists",
             lists.iter().map(|list| (list.id.to_string(), ListView::from(list))),
@@ -49,10 +49,10 @@ impl BuiltinTool for ListTags {
     const NAME: &str = "list_tags";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, operations: &Operations, _: &Caller) -> Result<Outcome> {
+    async fn run(self, operations: &Operations, caller: &Caller) -> Result<Outcome> {
         Ok(page_by_key(
             "tags",
-            operations.read()?.tags()?.into_iter().map(|tag| (fold(&tag.name), tag)),
+            operations.read_as(caller)?.tags()?.into_iter().map(|tag| (fold(&tag.name), tag)),
             self.cursor,
         ))
     }
@@ -90,9 +90,9 @@ impl BuiltinTool for GetTask {
     const NAME: &str = "get_task";
     const EFFECT: Effect = Effect::Reads;
 
-    async fn run(self, operations: &Operations, _: &Caller) -> Result<Outcome> {
+    async fn run(self, operations: &Operations, caller: &Caller) -> Result<Outcome> {
         let (reader, budget) = (
-            operations.read()?,
+            operations.read_as(caller)?,
             if self.full == Some(true) { Budget::FULL } else { Budget::DEFAULT },
         );
         let task = reader.task(self.task_id.0)?;
@@ -151,6 +151,9 @@ impl BuiltinTool for ListTasks {
             query: self.query,
             ready: self.ready,
         };
-        Ok(Outcome::of(&PageView::new(&operations.page(filter, after, limit).await?, bytes)))
+        Ok(Outcome::of(&PageView::new(
+            &operations.page(caller, filter, after, limit).await?,
+            bytes,
+        )))
     }
 }

@@ -1,15 +1,49 @@
 //! Starts every child process, each with a minimal environment.
 
+pub mod watcher;
+
 use std::fs::File;
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{ChildStdout, Command, Stdio};
 
+use crate::config::server::Program;
 use crate::home::Home;
+
+/// What a child gets of the host's environment.
+const INHERITED: [&str; 7] = ["HOME", "USER", "LOGNAME", "SHELL", "LANG", "TZ", "TMPDIR"];
 
 /// The command for the sandbox's compiler.
 pub fn compiler() -> Command {
+    this_program("compile")
+}
+
+/// Starts a program under a [`watcher`], with three pipes. Closing that of stderr ends it.
+pub fn start_watched(program: &Program, dir: &Path) -> io::Result<tokio::process::Child> {
+    let mut command = this_program("watch");
+    command.arg("--").arg(&program.command).args(&program.args).current_dir(dir);
+    command.envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+    // In a group of its own, the watcher outlives a signal to the host's group.
+    command.envs(&program.env).process_group(0);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    tokio::process::Command::from(command).spawn()
+}
+
+/// For a person at a terminal, so it keeps their environment. They also have the address to copy.
+pub fn open_in_browser(url: &str) {
+    let mut command = Command::new(if cfg!(target_os = "macos") { "open" } else { "xdg-open" });
+    if url.starts_with("https://") || url.starts_with("http://") {
+        let _ = command
+            .arg(url)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn();
+    }
+}
+
+fn this_program(subcommand: &str) -> Command {
     // On Linux this still names the running version after an upgrade has replaced the file.
     let program = if cfg!(target_os = "linux") {
         PathBuf::from("/proc/self/exe")
@@ -17,7 +51,7 @@ pub fn compiler() -> Command {
         std::env::current_exe().unwrap_or_default()
     };
     let mut command = Command::new(program);
-    command.arg0("pegboard").arg("compile").env_clear();
+    command.arg0("pegboard").arg(subcommand).env_clear();
     command
 }
 

@@ -2,9 +2,10 @@
 
 use bytes::{Buf, BytesMut};
 
-use super::mcp::{self, MAX_MESSAGE, Message};
 use crate::tool::Nesting;
 
+/// The most bytes in one message, from a client or a server.
+pub const MAX_MESSAGE: usize = 16 << 20;
 const READ_SIZE: usize = 16 << 10;
 const MAX_IDLE_CAPACITY: usize = 4 << 20;
 const MAX_OUTLINE: usize = 4096;
@@ -38,6 +39,11 @@ impl Lines {
         self.buffer.len()
     }
 
+    /// Whether it is in a line that is too large.
+    pub fn is_skipping(&self) -> bool {
+        self.skipping.is_some()
+    }
+
     /// Whether `next` has nothing more to look at.
     pub fn needs_input(&self) -> bool {
         self.scanned == self.buffer.len()
@@ -48,8 +54,12 @@ impl Lines {
         self.buffer.extend_from_slice(b"\n");
     }
 
-    /// With the length of its line.
-    pub fn next(&mut self) -> Option<(Message, usize)> {
+    /// With the length of its line. One that is `too_large` is given as its top level.
+    pub fn next<T>(
+        &mut self,
+        parse: impl FnOnce(&[u8]) -> T,
+        too_large: impl FnOnce(&[u8]) -> T,
+    ) -> Option<(T, usize)> {
         let end = memchr::memchr(b'\n', &self.buffer[self.scanned..]).map(|at| self.scanned + at);
         let line = &self.buffer[..end.unwrap_or(self.buffer.len())];
         if line.len() > MAX_MESSAGE || self.skipping.is_some() {
@@ -60,9 +70,8 @@ impl Lines {
             self.scanned = line.len();
             return None;
         }
-        let message = end.map(|_| {
-            self.skipping.take().map_or_else(|| mcp::parse(line), |it| mcp::too_large(&it.outline))
-        });
+        let message = end
+            .map(|_| self.skipping.take().map_or_else(|| parse(line), |it| too_large(&it.outline)));
         let length = line.len();
         self.buffer.advance(end.map_or(length, |end| end + 1));
         self.scanned = 0;

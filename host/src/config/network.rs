@@ -1,0 +1,100 @@
+//! Where HTTP is served, and what keeps the key safe on the way there.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use reqwest::Url;
+use serde::Deserialize;
+
+use super::Config;
+use crate::home::Home;
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Listen(pub SocketAddr);
+
+impl FromStr for Listen {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let address = text.replacen("localhost:", "127.0.0.1:", 1).parse();
+        address.map(Self).map_err(|_| "expected an address and a port, such as \"127.0.0.1:7411\"")
+    }
+}
+
+impl TryFrom<String> for Listen {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Auth {
+    Key,
+    None,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a table of cert and key, or of by_proxy")]
+pub struct Tls {
+    cert: Option<PathBuf>,
+    key: Option<PathBuf>,
+    pub by_proxy: bool,
+}
+
+impl Tls {
+    /// The certificate chain and the private key.
+    pub fn files(&self, home: &Home) -> Option<[PathBuf; 2]> {
+        Some([self.cert.as_ref()?, self.key.as_ref()?].map(|path| home.resolve(path)))
+    }
+}
+
+/// Without `/mcp` at its end.
+#[derive(Clone, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct PublicUrl(pub Url);
+
+impl PublicUrl {
+    pub fn endpoint(&self) -> String {
+        format!("{}/mcp", self.0.as_str().trim_end_matches('/'))
+    }
+}
+
+impl TryFrom<String> for PublicUrl {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let base = text.trim_end_matches('/');
+        let url = Url::parse(base.strip_suffix("/mcp").unwrap_or(base)).ok();
+        let is_plain =
+            |url: &Url| matches!(url.scheme(), "http" | "https") && url.query().is_none();
+        url.filter(is_plain).map(Self).ok_or("expected a URL such as \"https://board.example\"")
+    }
+}
+
+impl Config {
+    pub fn check_exposure(&self, listen: Option<Listen>) -> Result<(), String> {
+        let Tls { cert, key, by_proxy } = &self.tls;
+        let outside = listen.map(|it| it.0).filter(|address| !address.ip().is_loopback());
+        if cert.is_some() != key.is_some() {
+            return Err("`tls` needs both `cert` and `key`, each the path of a PEM file".into());
+        }
+        if self.auth == Auth::None && (outside.is_some() || *by_proxy) {
+            return Err(
+                "auth = \"none\" is only for a loopback `listen` with no proxy in front; remove it"
+                    .into(),
+            );
+        }
+        match outside {
+            Some(address) if cert.is_none() && !by_proxy => Err(format!(
+                "{address} is not a loopback address, so keys would cross the network in the clear; \
+                 set tls = {{ cert = \"FILE\", key = \"FILE\" }}, or tls = {{ by_proxy = true }} if a proxy ends TLS"
+            )),
+            _ => Ok(()),
+        }
+    }
+}

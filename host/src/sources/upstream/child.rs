@@ -1,0 +1,108 @@
+//! A link over the pipes of a child process.
+
+use std::io;
+use std::path::Path;
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+use tokio::sync::mpsc;
+use tokio::time::{sleep, timeout};
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+
+use super::link::{Failure, Link, Wire};
+use super::output::Printer;
+use crate::config::server::Program;
+use crate::lines::Lines;
+use crate::process;
+use crate::tool::on_one_line;
+
+const MAX_UNSENT: usize = 4096;
+/// For a child to exit by itself once its stdin or stdout has closed.
+const GRACE: Duration = Duration::from_millis(500);
+/// After each read of anything but messages, so that a flood slows only the child.
+const NOISE_PAUSE: Duration = Duration::from_millis(2);
+
+/// `children` counts it until all its processes are gone.
+pub fn start(
+    program: &Program,
+    dir: &Path,
+    printer: Printer,
+    children: &TaskTracker,
+) -> io::Result<Arc<Link>> {
+    let mut child = process::start_watched(program, dir)?;
+    let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+    let ((stdin, stdout), stderr) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+    let (lines, unsent) = mpsc::channel(MAX_UNSENT);
+    let link = Link::new(Wire::Child(lines));
+    let own = link.clone();
+    let writing = tokio::spawn(write(stdin, unsent));
+    let mut printing = AbortOnDropHandle::new(tokio::spawn(print(stderr, printer.clone())));
+    children.spawn(async move {
+        own.closed.run_until_cancelled(read(stdout, &own, &printer)).await;
+        writing.abort();
+        // The watcher holds stderr until all are gone, and closing it makes the watcher end them.
+        let _ = timeout(GRACE, &mut printing).await;
+        drop(printing);
+        own.close(Failure::Lost(describe(child.wait().await.ok())));
+    });
+    Ok(link)
+}
+
+async fn write(mut stdin: ChildStdin, mut unsent: mpsc::Receiver<String>) {
+    while let Some(message) = unsent.recv().await {
+        let mut lines = on_one_line(message) + "\n";
+        while let Ok(message) = unsent.try_recv() {
+            lines.extend([&*on_one_line(message), "\n"]);
+        }
+        if stdin.write_all(lines.as_bytes()).await.is_err() {
+            return;
+        }
+    }
+}
+
+async fn read(mut stdout: ChildStdout, link: &Link, printer: &Printer) {
+    let mut lines = Lines::default();
+    while stdout.read_buf(lines.space()).await.is_ok_and(|count| count > 0) {
+        let receive = |line: &[u8]| {
+            let is_message = link.receive(String::from_utf8_lossy(line).into_owned(), None);
+            if !is_message {
+                printer.junk(line);
+            }
+            is_message
+        };
+        let mut is_noisy = lines.is_skipping();
+        while let Some((is_message, _)) =
+            lines.next(receive, |outline| link.receive_too_large(outline))
+        {
+            is_noisy |= !is_message;
+        }
+        if is_noisy {
+            sleep(NOISE_PAUSE).await;
+        }
+    }
+}
+
+async fn print(mut stderr: ChildStderr, printer: Printer) {
+    let (mut lines, mut is_open) = (Lines::default(), true);
+    while is_open {
+        is_open = stderr.read_buf(lines.space()).await.is_ok_and(|count| count > 0);
+        if !is_open {
+            lines.finish();
+        }
+        while lines.next(|line| printer.stderr(line), |_| ()).is_some() {}
+        sleep(NOISE_PAUSE).await;
+    }
+}
+
+fn describe(status: Option<ExitStatus>) -> String {
+    match status.and_then(|it| it.code()) {
+        // The watcher reports a signal as shells do.
+        Some(code @ 129..=192) => format!("it was ended by signal {}", code - 128),
+        Some(127) => "its command could not be run (status 127)".to_owned(),
+        Some(code) => format!("it exited with status {code}"),
+        None => "it closed its output".to_owned(),
+    }
+}
