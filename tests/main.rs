@@ -1,5 +1,6 @@
 //! Every test here drives the real executable.
 
+mod access;
 mod capabilities;
 mod claims;
 mod cli;
