@@ -1,81 +1,27 @@
 // The main job through the official TypeScript clients: each protocol era over each transport.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { EventEmitter, once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { after, before, test } from "node:test";
-import * as v2 from "@modelcontextprotocol/client";
-import * as v2stdio from "@modelcontextprotocol/client/stdio";
-import * as v1 from "@modelcontextprotocol/sdk/client/index.js";
-import * as v1stdio from "@modelcontextprotocol/sdk/client/stdio.js";
-import * as v1http from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import {
-  ElicitRequestSchema,
-  ResourceUpdatedNotificationSchema,
-} from "@modelcontextprotocol/sdk/types.js";
+import { after, test } from "node:test";
+import { newClient, sdks, startPegboard } from "./support/pegboard.js";
 
-const command = process.env.PEGBOARD_EXECUTABLE;
-const unruly = JSON.stringify(process.env.UNRULY_PLUGIN);
-const home = mkdtempSync(join(tmpdir(), "pegboard-"));
-const pegboard = (...args) => execFileSync(command, ["--home", home, ...args], { env: {} });
-const setText = (enabled) =>
-  writeFileSync(
-    join(home, "pegboard.toml"),
-    `listen = "127.0.0.1:0"\n[plugins.text]\nenabled = ${enabled}\n[plugins.u]\nsource = ${unruly}\n`,
-  );
+const unruly = { source: process.env.UNRULY_PLUGIN };
+const withText = (enabled) => ({ plugins: { text: { enabled }, u: unruly } });
+const board = await startPegboard({ after }, withText(true));
 
-before(() => {
-  setText(true);
-  pegboard("tools");
-});
-
-after(() => {
-  pegboard("stop");
-  rmSync(home, { recursive: true });
-});
-
-const sdks = {
-  "v1, initialize": {
-    ...v1,
-    ...v1stdio,
-    ...v1http,
-    updated: ResourceUpdatedNotificationSchema,
-    elicit: ElicitRequestSchema,
-  },
-  "v2, initialize": { ...v2, ...v2stdio },
-  "v2, 2026-07-28": { ...v2, ...v2stdio, negotiation: { mode: "auto" } },
-};
-
-const transports = {
-  stdio: (sdk) => new sdk.StdioClientTransport({ command, args: ["stdio", "--home", home] }),
-  http: (sdk) => {
-    const key = readFileSync(join(home, "key"), "utf8").trim();
-    const url = new URL(JSON.parse(pegboard("status", "--json")).url);
-    const requestInit = { headers: { Authorization: `Bearer ${key}` } };
-    return new sdk.StreamableHTTPClientTransport(url, { requestInit });
-  },
-};
-
-for (const [sdkName, sdk] of Object.entries(sdks)) {
-  for (const [transportName, transport] of Object.entries(transports)) {
-    test(`${sdkName} over ${transportName}`, { timeout: 60_000 }, async (t) => {
+for (const sdk of Object.values(sdks)) {
+  for (const transportName of ["stdio", "http"]) {
+    test(`${sdk.name} over ${transportName}`, { timeout: 60_000 }, async (t) => {
       const lists = new EventEmitter();
       const onChanged = (error, tools) => lists.emit(error ? "error" : "list", error ?? tools);
-      const client = new sdk.Client(
-        { name: "sdk-test", version: "1" },
-        { versionNegotiation: sdk.negotiation, listChanged: { tools: { onChanged } } },
-      );
+      const client = newClient(t, sdk, { listChanged: { tools: { onChanged } } });
       const errors = [];
       client.onerror = (error) => errors.push(error);
-      await client.connect(transport(sdk));
-      t.after(() => client.close());
-      const call = (name, args) => client.callTool({ name, arguments: args });
+      await client.connect(await board.transport(sdk, transportName));
+      const { call } = client;
       const hasHash = (tools) => tools.some((tool) => tool.name === "text__hash");
       const switchText = async (enabled) => {
         const changed = once(lists, "list");
-        setText(enabled);
+        board.configure(withText(enabled));
         assert.equal(hasHash((await changed)[0]), enabled);
       };
 
@@ -83,18 +29,16 @@ for (const [sdkName, sdk] of Object.entries(sdks)) {
       assert.match(client.getInstructions(), /default list is `inbox`/);
       assert.ok(hasHash((await client.listTools()).tools));
 
-      const added = await call("tasks__add_task", { title: sdkName, tags: [transportName] });
+      const added = await call("tasks__add_task", { title: sdk.name, tags: [transportName] });
       const read = await call("tasks__get_task", { taskId: added.structuredContent.id });
-      assert.equal(read.structuredContent.title, sdkName);
+      assert.equal(read.structuredContent.title, sdk.name);
       const text = 'é "quoted"\n'.repeat(100_000);
       const encoded = await call("text__encode", { text });
       assert.ok(encoded.content[0].text === Buffer.from(text).toString("base64"));
       await assert.rejects(call("no__such", {}), /unknown tool/);
 
       const uri = `pegboard://tasks/${added.structuredContent.id}`;
-      const updated = new Promise((resolve) =>
-        client.setNotificationHandler(sdk.updated ?? "notifications/resources/updated", resolve),
-      );
+      const updated = new Promise((resolve) => client.setNotificationHandler(sdk.updated, resolve));
       if (sdk.negotiation) await client.listen({ resourceSubscriptions: [uri] });
       else await client.subscribeResource({ uri });
       const taskId = added.structuredContent.id;
@@ -116,24 +60,22 @@ for (const [sdkName, sdk] of Object.entries(sdks)) {
       assert.deepEqual(errors, []);
     });
 
-    test(`${sdkName} over ${transportName}, with a plugin`, { timeout: 60_000 }, async (t) => {
-      const client = new sdk.Client(
-        { name: "sdk-test", version: "1" },
-        { versionNegotiation: sdk.negotiation, capabilities: { elicitation: { form: {} } } },
-      );
-      client.setRequestHandler(sdk.elicit ?? "elicitation/create", ({ params }) => ({
+    test(`${sdk.name} over ${transportName}, with a plugin`, { timeout: 60_000 }, async (t) => {
+      const client = newClient(t, sdk, { capabilities: { elicitation: { form: {} } } });
+      client.setRequestHandler(sdk.elicit, ({ params }) => ({
         action: "accept",
         content: { name: params.message },
       }));
-      await client.connect(transport(sdk));
-      t.after(() => client.close());
+      await client.connect(await board.transport(sdk, transportName));
 
       const greeted = await client.callTool({ name: "u__greet", arguments: { greeting: "hi" } });
       assert.equal(greeted.content[0].text, "hi Who is there?");
       const steps = [];
-      const work = { name: "u__work", arguments: { steps: 2 } };
-      const options = { onprogress: ({ progress }) => steps.push(progress) };
-      await client.callTool(work, ...(sdk.elicit ? [undefined, options] : [options]));
+      await client.call(
+        "u__work",
+        { steps: 2 },
+        { onprogress: ({ progress }) => steps.push(progress) },
+      );
       assert.deepEqual(steps, [1, 2]);
 
       const [{ name }] = (await client.listPrompts()).prompts;
