@@ -23,6 +23,7 @@ pub struct Lines {
 struct Skipped {
     nesting: Nesting,
     outline: Vec<u8>,
+    length: usize,
 }
 
 impl Lines {
@@ -39,9 +40,9 @@ impl Lines {
         self.buffer.len()
     }
 
-    /// Whether it is in a line that is too large.
-    pub fn is_skipping(&self) -> bool {
-        self.skipping.is_some()
+    /// How far it has come in a line that is too large.
+    pub fn skipped(&self) -> usize {
+        self.skipping.as_ref().map_or(0, |it| it.length)
     }
 
     /// Whether `next` has nothing more to look at.
@@ -63,7 +64,8 @@ impl Lines {
         let end = memchr::memchr(b'\n', &self.buffer[self.scanned..]).map(|at| self.scanned + at);
         let line = &self.buffer[..end.unwrap_or(self.buffer.len())];
         if line.len() > MAX_MESSAGE || self.skipping.is_some() {
-            let Skipped { nesting, outline } = self.skipping.get_or_insert_default();
+            let Skipped { nesting, outline, length } = self.skipping.get_or_insert_default();
+            *length += line.len();
             outline.extend(line.iter().filter(|byte| nesting.step(**byte) <= 1));
             outline.truncate(MAX_OUTLINE);
         } else if end.is_none() {

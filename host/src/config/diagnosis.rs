@@ -2,14 +2,39 @@
 //! string value, because either may hold a secret and the message is logged.
 
 pub fn explain(text: &str, error: &toml::de::Error, path: &str) -> String {
-    let before =
-        error.span().and_then(|span| text.as_bytes().get(..span.start)).unwrap_or_default();
-    let line = memchr::memchr_iter(b'\n', before).count() + 1;
-    let place = if path.len() > 1 { format!(" ({path})") } else { String::new() };
     let message = error.message().trim();
     let message = with_nearest(message)
         .or_else(|| without_value(message))
         .unwrap_or_else(|| message.to_owned());
+    at(text, error.span().map_or(0, |span| span.start), path, &message)
+}
+
+/// A value that is wrong only together with others.
+pub struct Conflict {
+    pub path: Vec<String>,
+    pub message: String,
+}
+
+impl Conflict {
+    pub fn new(path: &[&str], message: impl Into<String>) -> Self {
+        Self { path: path.iter().map(|it| it.to_string()).collect(), message: message.into() }
+    }
+
+    pub fn explain(&self, text: &str) -> String {
+        let document = toml_edit::Document::parse(text).ok();
+        let item = self
+            .path
+            .iter()
+            .fold(document.as_ref().map(|it| it.as_item()), |item, name| item?.get(name));
+        let start = item.and_then(|it| it.span()).map_or(0, |span| span.start);
+        at(text, start, &self.path.join("."), &self.message)
+    }
+}
+
+fn at(text: &str, offset: usize, path: &str, message: &str) -> String {
+    let before = text.as_bytes().get(..offset).unwrap_or_default();
+    let line = memchr::memchr_iter(b'\n', before).count() + 1;
+    let place = if path.len() > 1 { format!(" ({path})") } else { String::new() };
     format!("line {line}{place}: {message}")
 }
 

@@ -123,8 +123,8 @@ impl Config {
         });
         let config = config.and_then(|mut config: Self| {
             config.profiles.entry(Name::default()).or_default();
-            config.check_profile_names()?;
-            config.check_exposure(config.listen).map(|()| config)
+            let checked = config.check_profile_names().and(config.check_exposure(config.listen));
+            checked.map(|()| config).map_err(|conflict| conflict.explain(text))
         });
         let mut config = config.map_err(|why| anyhow!("{}, {why}", home.config().display()))?;
         config.plugins.entry(EntryKey::on_by_default()).or_default();

@@ -8,6 +8,7 @@ use reqwest::Url;
 use serde::Deserialize;
 
 use super::Config;
+use super::diagnosis::Conflict;
 use crate::home::Home;
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -77,24 +78,30 @@ impl TryFrom<String> for PublicUrl {
 }
 
 impl Config {
-    pub fn check_exposure(&self, listen: Option<Listen>) -> Result<(), String> {
+    pub fn check_exposure(&self, listen: Option<Listen>) -> Result<(), Conflict> {
         let Tls { cert, key, by_proxy } = &self.tls;
-        let outside = listen.map(|it| it.0).filter(|address| !address.ip().is_loopback());
-        if cert.is_some() != key.is_some() {
-            return Err("`tls` needs both `cert` and `key`, each the path of a PEM file".into());
-        }
-        if self.auth == Auth::None && (outside.is_some() || *by_proxy) {
-            return Err(
-                "auth = \"none\" is only for a loopback `listen` with no proxy in front; remove it"
-                    .into(),
-            );
-        }
-        match outside {
-            Some(address) if cert.is_none() && !by_proxy => Err(format!(
-                "{address} is not a loopback address, so keys would cross the network in the clear; \
+        let (field, message) = match listen.map(|it| it.0).filter(|it| !it.ip().is_loopback()) {
+            _ if cert.is_some() != key.is_some() => {
+                ("tls", "it needs both `cert` and `key`, each the path of a PEM file".to_owned())
+            }
+            Some(address) if self.auth == Auth::None => (
+                "listen",
+                format!(
+                    "{address} is not a loopback address, which auth = \"none\" needs; remove `auth`"
+                ),
+            ),
+            _ if self.auth == Auth::None && *by_proxy => {
+                ("auth", "behind a proxy, \"none\" would let anyone in; remove `auth`".to_owned())
+            }
+            Some(address) if cert.is_none() && !by_proxy => (
+                "listen",
+                format!(
+                    "{address} is not a loopback address, so without TLS keys would cross the network in the clear; \
                  set tls = {{ cert = \"FILE\", key = \"FILE\" }}, or tls = {{ by_proxy = true }} if a proxy ends TLS"
-            )),
-            _ => Ok(()),
-        }
+                ),
+            ),
+            _ => return Ok(()),
+        };
+        Err(Conflict::new(&[field], message))
     }
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use pegboard_store::{ListId, Reach};
 use serde::Deserialize;
 
+use super::diagnosis::Conflict;
 use super::server::ServerEntry;
 use super::{Config, EntryKey, Name};
 
@@ -43,16 +44,16 @@ impl Config {
         }
     }
 
-    pub(super) fn check_profile_names(&self) -> Result<(), String> {
+    pub(super) fn check_profile_names(&self) -> Result<(), Conflict> {
         let of_lists = self.lists.iter().flat_map(|(id, list)| {
-            list.profile.iter().map(move |name| (format!("lists.{id}.profile"), name))
+            list.profile.iter().map(move |name| (["lists", id.as_str(), "profile"], name))
         });
         let of_profiles = self.profiles.iter().flat_map(|(own, profile)| {
             let names = profile.may_launch.iter().flatten();
-            names.map(move |name| (format!("profiles.{own}.may_launch"), name))
+            names.map(move |name| (["profiles", own.as_str(), "may_launch"], name))
         });
         match of_lists.chain(of_profiles).find(|(_, name)| !self.profiles.contains_key(*name)) {
-            Some((place, name)) => Err(format!("{place}: {}", no_such_profile(name))),
+            Some((place, name)) => Err(Conflict::new(&place, no_such_profile(name))),
             None => Ok(()),
         }
     }

@@ -9,8 +9,8 @@ use super::Caller;
 use crate::config::EntryKey;
 use crate::tool::{Abilities, Answer, Members};
 
-/// Takes how much is done, of how much, and a message.
-pub type Progress = Arc<dyn Fn(f64, Option<f64>, Option<String>) + Send + Sync>;
+/// Takes the parameters of a `notifications/progress`, and puts in the client's token.
+pub type Progress = Arc<dyn Fn(Value) + Send + Sync>;
 
 /// What goes with a request besides its arguments.
 pub struct Call {
@@ -65,9 +65,12 @@ pub struct Log {
 pub struct Chain {
     pub id: u64,
     pub keys: Vec<EntryKey>,
-    /// Each wait for the operator, from when until when. Those of a chain come one after another.
-    waits: Arc<Mutex<Vec<(Instant, Option<Instant>)>>>,
+    /// For the operator. Those of a chain come one after another.
+    waits: Arc<Mutex<Vec<Wait>>>,
 }
+
+/// From when, and once it is over, until when.
+type Wait = (Instant, Option<Instant>);
 
 /// A wait for the operator, until dropped.
 pub struct Waiting<'a>(&'a Chain);
@@ -88,8 +91,7 @@ impl Chain {
 
     /// The time in all waits but the first `skipped`.
     pub fn waited(&self, skipped: usize) -> Duration {
-        let length =
-            |(from, until): &(Instant, Option<Instant>)| until.unwrap_or_else(Instant::now) - *from;
+        let length = |(from, until): &Wait| until.unwrap_or_else(Instant::now) - *from;
         self.waits.lock().iter().skip(skipped).map(length).sum()
     }
 }

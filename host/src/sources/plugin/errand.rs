@@ -43,9 +43,15 @@ impl CallServices for Errand {
     }
 
     fn progress(&self, done: f64, total: Option<f64>, message: Option<String>) {
-        if let Some(report) = &self.progress {
-            report(done, total, message);
+        let Some(report) = &self.progress else { return };
+        let mut params = serde_json::json!({"progress": done});
+        if let Some(total) = total.filter(|it| it.is_finite()) {
+            params["total"] = total.into();
         }
+        if let Some(message) = message {
+            params["message"] = format!("{message:.1000}").into();
+        }
+        report(params);
     }
 
     fn note_denial(&self, denial: Denial) {

@@ -15,11 +15,13 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 use super::link::{Failure, Link, Wire};
 use super::output::Printer;
 use crate::config::server::Program;
-use crate::lines::Lines;
+use crate::lines::{Lines, MAX_MESSAGE};
 use crate::process;
 use crate::tool::on_one_line;
 
 const MAX_UNSENT: usize = 4096;
+/// A line is read this far past the limit, to learn which request it answers.
+const MAX_SKIPPED: usize = 8 * MAX_MESSAGE;
 /// For a child to exit by itself once its stdin or stdout has closed.
 const GRACE: Duration = Duration::from_millis(500);
 /// After each read of anything but messages, so that a flood slows only the child.
@@ -73,11 +75,18 @@ async fn read(mut stdout: ChildStdout, link: &Link, printer: &Printer) {
             }
             is_message
         };
-        let mut is_noisy = lines.is_skipping();
-        while let Some((is_message, _)) =
-            lines.next(receive, |outline| link.receive_too_large(outline))
-        {
+        let (mut is_noisy, mut is_adrift) = (lines.skipped() > 0, lines.skipped() > MAX_SKIPPED);
+        while let Some((is_message, _)) = lines.next(receive, |outline| {
+            is_adrift |= !link.receive_too_large(outline);
+            false
+        }) {
             is_noisy |= !is_message;
+        }
+        // Any reply may have been in that line, so no call is left waiting for one.
+        if is_adrift {
+            let why =
+                format!("it wrote a line of more than {} MiB, and was ended", MAX_MESSAGE >> 20);
+            return link.close(Failure::Lost(why));
         }
         if is_noisy {
             sleep(NOISE_PAUSE).await;

@@ -40,10 +40,13 @@ impl Printer {
             return;
         }
         let (line, mut last) = (self.readable(line), self.output.last_lines.lock());
+        // Each restart may say the same.
+        let shown = format!("{line:.SHOWN_CHARACTERS$}");
+        last.retain(|earlier| *earlier != shown);
         if last.len() == LINES_KEPT {
             last.pop_front();
         }
-        last.push_back(format!("{line:.SHOWN_CHARACTERS$}"));
+        last.push_back(shown);
         self.output.log.write("stderr", || line);
     }
 

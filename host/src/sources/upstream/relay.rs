@@ -87,19 +87,9 @@ impl Server {
             match notice {
                 Notice::Progress(params) => {
                     silence.set(sleep(timeout));
-                    if let Some((report, done)) =
-                        client.progress.as_ref().zip(params["progress"].as_f64())
-                    {
-                        report(
-                            done,
-                            params["total"].as_f64(),
-                            params["message"].as_str().map(str::to_owned),
-                        );
-                    }
+                    client.progress.as_ref().inspect(|report| report(params));
                 }
-                Notice::Log(params) => {
-                    client.log.iter().zip([params]).for_each(|(log, params)| (log.send)(params))
-                }
+                Notice::Log(params) => drop(client.log.as_ref().inspect(|log| (log.send)(params))),
                 Notice::Asks(id, request) if client.abilities.can_answer(&request) => {
                     return Ok(Step::Asks(self.held.hold(pending, id, request).into()));
                 }

@@ -53,9 +53,12 @@ pub struct State {
     contact: Option<(Instant, Arc<Contact>)>,
 }
 
+/// `None` until it has succeeded or failed.
+type Start = watch::Receiver<Option<Result<Arc<Link>, String>>>;
+
 struct Attempt {
     era: Era,
-    started: watch::Receiver<Option<Result<Arc<Link>, String>>>,
+    started: Start,
     _wanted: tokio_util::sync::DropGuard,
 }
 
@@ -149,10 +152,7 @@ impl Tenancy {
         }
     }
 
-    pub fn attempt(
-        self: &Arc<Self>,
-        client: &Client,
-    ) -> Result<watch::Receiver<Option<Result<Arc<Link>, String>>>, String> {
+    pub fn attempt(self: &Arc<Self>, client: &Client) -> Result<Start, String> {
         let (server, mut state) = (&self.server, self.state.lock());
         let contact = self.contact(&mut state)?;
         state.attempts.retain(|it| !it.is_over());

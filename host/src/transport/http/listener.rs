@@ -55,7 +55,7 @@ impl Http {
         let endpoint =
             self.endpoint.get_or_insert_with(|| Arc::new(Endpoint::new(host.clone()))).clone();
         host.keys.follow_home_key(&host.home, config.auth)?;
-        config.check_exposure(wanted).map_err(anyhow::Error::msg)?;
+        config.check_exposure(wanted).map_err(|conflict| anyhow::anyhow!(conflict.message))?;
         let before = endpoint.site.read().certificate.clone();
         let certificate = config
             .tls

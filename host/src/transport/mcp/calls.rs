@@ -142,23 +142,16 @@ fn logger(level: Level, outbox: Outbox) -> Log {
 /// Progress is dropped, never waited for, when the client is behind.
 fn reporter(token: Value, outbox: Outbox) -> Progress {
     let last = Mutex::new((f64::NEG_INFINITY, Instant::now(), 0));
-    Arc::new(move |done, total, message| {
+    Arc::new(move |mut params| {
         let mut last = last.lock();
         let (before, at, count) = *last;
-        if !done.is_finite()
-            || done <= before
-            || (count >= PROGRESS_BURST && at.elapsed() < PROGRESS_GAP)
-        {
+        let Some(done) = params["progress"].as_f64().filter(|done| *done > before) else { return };
+        let is_last = params["total"].as_f64() == Some(done);
+        if count >= PROGRESS_BURST && at.elapsed() < PROGRESS_GAP && !is_last {
             return;
         }
         *last = (done, Instant::now(), count.saturating_add(1));
-        let mut params = json!({"progressToken": token, "progress": done});
-        if let Some(total) = total.filter(|it| it.is_finite()) {
-            params["total"] = total.into();
-        }
-        if let Some(message) = message {
-            params["message"] = format!("{message:.1000}").into();
-        }
+        params["progressToken"] = token.clone();
         let _ = outbox.try_send(notification("progress", params, None));
     })
 }
