@@ -1,0 +1,117 @@
+//! A server's tool names and schemas are made fit for real clients.
+
+use super::*;
+
+fn tool(name: &str, properties: Value) -> Value {
+    json!({"name": name, "inputSchema": {"type": "object", "properties": properties}})
+}
+
+fn board_with(key: &str, tools: Value) -> Pegboard {
+    Pegboard::with(&puppet::entry(key, &["--tools", &tools.to_string()]))
+}
+
+fn listed(client: &mut Client, name: &str) -> Value {
+    client.tools().into_iter().find(|tool| tool["name"] == name).unwrap()
+}
+
+// F1, F2
+#[test]
+fn awkward_names_get_stable_aliases_and_are_called_by_their_own() {
+    let (key, long) = ("k".repeat(24), "n".repeat(39));
+    let originals =
+        [&format!("{long}a"), &format!("{long}b"), "admin.users/list", "admin/users.list", "färn"];
+    let board = board_with(&key, originals.iter().map(|name| tool(name, json!({}))).collect());
+    let mut client = board.client();
+    let names = client.tool_names();
+
+    let aliases: Vec<_> = names.iter().filter(|name| name.starts_with(&key)).skip(3).collect();
+
+    assert_eq!(aliases.len(), originals.len());
+    for (alias, original) in aliases.into_iter().zip(originals) {
+        assert!(format!("mcp__pegboard__{alias}").len() <= 64, "{alias}");
+        assert!(
+            alias.bytes().all(|it| it.is_ascii_alphanumeric() || b"_-".contains(&it)),
+            "{alias}"
+        );
+        assert_eq!(json_of(&client.result(alias, json!({})))["name"], original);
+    }
+    board.run(&["stop"]);
+    assert_eq!(board.client().tool_names(), names);
+}
+
+// F3
+#[test]
+fn one_bad_tool_is_left_out_and_named() {
+    let bad = [
+        ("either", json!({"anyOf": [{"required": ["a"]}, {"required": ["b"]}]})),
+        ("dangling", json!({"type": "object", "properties": {"a": {"$ref": "#/$defs/Gone"}}})),
+        ("mistyped", json!({"type": "object", "properties": {"a": {"type": "text"}}})),
+        ("scalar", json!("object")),
+    ];
+    let tools = bad.iter().map(|(name, schema)| json!({"name": name, "inputSchema": schema}));
+    let board =
+        board_with("p", tools.chain([json!({"name": 7}), tool("good", json!({}))]).collect());
+    let mut client = board.client();
+
+    let mut names = client.tool_names();
+
+    names.retain(|name| name.starts_with("p__"));
+    assert_eq!(names, ["p__echo", "p__whoami", "p__act", "p__good"]);
+    assert_eq!(json_of(&client.result("p__good", json!({})))["name"], "good");
+    let row = server(&board, "p");
+    assert_eq!(row["state"], "ready");
+    assert_mentions(
+        row["error"].as_str().unwrap(),
+        &["either", "anyOf", "dangling", "mistyped", "scalar"],
+    );
+}
+
+// F4, F5, F6
+#[test]
+fn schemas_are_normalised_and_the_rest_of_a_tool_is_kept() {
+    let task =
+        json!({"type": "object", "properties": {"title": {"type": "string", "minLength": 1}}});
+    let rows = json!({"type": "array", "items": {"type": ["object", "null"]}});
+    let mut plain =
+        tool("plain", json!({"tags": {"type": "array"}, "task": {"$ref": "#/$defs/Task"}}));
+    plain["inputSchema"]["$defs"] = json!({"Task": task});
+    plain["inputSchema"]["$schema"] = json!("https://json-schema.org/draft/2020-12/schema");
+    let rest = json!({
+        "title": "Plain", "description": "Does little.", "annotations": {"readOnlyHint": true},
+        "outputSchema": task, "_meta": {"example.com/widget": "ui://plain"},
+    });
+    plain.as_object_mut().unwrap().extend(rest.as_object().unwrap().clone());
+    let board = board_with("p", json!([plain, tool("nullable", json!({"rows": rows}))]));
+    let mut client = board.client();
+
+    let mut expected =
+        tool("p__plain", json!({"tags": {"type": "array", "items": {}}, "task": task}));
+    expected.as_object_mut().unwrap().extend(rest.as_object().unwrap().clone());
+    assert_eq!(listed(&mut client, "p__plain"), expected);
+    assert_eq!(
+        listed(&mut client, "p__nullable")["inputSchema"]["properties"]["rows"]["items"],
+        json!({"anyOf": [{"type": "object"}, {"type": "null"}]})
+    );
+}
+
+// F7
+#[test]
+fn a_value_in_its_string_form_is_converted_and_all_else_is_left_to_the_server() {
+    let properties = json!({
+        "limit": {"type": "integer"}, "all": {"type": "boolean"}, "title": {"type": "string"},
+        "tags": {"type": "array", "items": {"type": "string"}}, "filter": {"type": "object"},
+        "cursor": {"type": ["string", "null"]},
+    });
+    let board = board_with("p", json!([tool("find", properties)]));
+    let mut client = board.client();
+    let mut received = |sent| json_of(&client.result("p__find", sent))["arguments"].take();
+
+    assert_eq!(
+        received(
+            json!({"limit": "5", "all": "true", "title": "5", "tags": "[\"a\"]", "filter": "{}"})
+        ),
+        json!({"limit": 5, "all": true, "title": "5", "tags": ["a"], "filter": {}})
+    );
+    let untouched = json!({"cursor": null, "undeclared": "5"});
+    assert_eq!(received(untouched.clone()), untouched);
+}
