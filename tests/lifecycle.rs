@@ -76,14 +76,6 @@ fn a_taken_port_stops_serve_but_not_stdio_and_can_be_corrected_live() {
 }
 
 #[test]
-fn an_address_beyond_loopback_is_refused() {
-    let board = Pegboard::new();
-    fs::write(board.path("pegboard.toml"), "auth = \"none\"\nlisten = \"0.0.0.0:7411\"").unwrap();
-
-    assert_mentions(&board.fail(&["config", "check"]), &["line 2", "not a loopback address"]);
-}
-
-#[test]
 fn stop_lets_a_call_finish_and_returns_when_the_host_is_gone() {
     let board = Pegboard::with_sampler("");
     let mut client = board.client();

@@ -1,6 +1,7 @@
 //! The client's side of Streamable HTTP, for other servers and for commands to a remote host.
 
 use std::io;
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
@@ -55,9 +56,19 @@ pub fn connect(url: &Url, mut headers: HeaderMap) -> reqwest::Result<Client> {
         .default_headers(headers)
         .redirect(redirects)
         .retry(reqwest::retry::never())
-        .connect_timeout(CONNECT_TIMEOUT)
-        .no_proxy();
+        .connect_timeout(CONNECT_TIMEOUT);
+    let builder =
+        if url.host_str().is_some_and(is_loopback) { builder.no_proxy() } else { builder };
     if url.scheme() == "https" { builder } else { builder.tls_certs_only([]) }.build()
+}
+
+/// `host` is as in a URL.
+pub fn is_loopback(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost") || address_in(host).is_some_and(|it| it.is_loopback())
+}
+
+pub fn address_in(host: &str) -> Option<IpAddr> {
+    host.trim_matches(['[', ']']).parse().ok()
 }
 
 pub fn post(client: &Client, url: &Url, message: impl Into<reqwest::Body>) -> RequestBuilder {

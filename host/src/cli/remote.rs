@@ -6,8 +6,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use pegboard::http_client::{self, cause_of};
-use reqwest::Url;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use reqwest::{StatusCode, Url};
 use sse_stream::Sse;
 use tokio::runtime::Runtime;
 
@@ -64,6 +64,10 @@ impl Remote {
             };
             anyhow!("no answer from {origin}: {}; {advice}", cause_of(error))
         })?;
+        ensure!(
+            response.status() != StatusCode::UNAUTHORIZED,
+            "{origin} wants a valid key; set PEGBOARD_KEY to one from `pegboard key new` there"
+        );
         let media_type =
             response.headers().get("content-type").map_or(&b""[..], HeaderValue::as_bytes);
         ensure!(

@@ -31,15 +31,22 @@ impl Shape {
     pub fn of_object(schema: &JsonObject) -> Self {
         let list =
             |keyword: &str| schema.get(keyword).and_then(Value::as_array).into_iter().flatten();
-        let strings =
-            |keyword| list(keyword).filter_map(Value::as_str).map(str::to_owned).collect();
+        let strings = |keyword| {
+            list(keyword).filter_map(Value::as_str).map(str::to_owned).collect::<Vec<_>>()
+        };
         let mut shape = Self {
             types: TYPES
                 .into_iter()
                 .filter(|name| list("type").chain(schema.get("type")).any(|it| it == name))
                 .collect(),
             choices: strings("enum"),
-            required: strings("required"),
+            // zod lists a property that has a default as required, and does not require it.
+            required: strings("required")
+                .into_iter()
+                .filter(|name| {
+                    schema.get("properties").and_then(|it| it[name].get("default")).is_none()
+                })
+                .collect(),
             closed: schema.get("additionalProperties") == Some(&Value::Bool(false))
                 && !schema.contains_key("patternProperties"),
             items: schema

@@ -10,6 +10,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::link::{Failure, Link, Wire};
@@ -24,6 +25,7 @@ const MAX_UNSENT: usize = 4096;
 const MAX_SKIPPED: usize = 8 * MAX_MESSAGE;
 /// For a child to exit by itself once its stdin or stdout has closed.
 const GRACE: Duration = Duration::from_millis(500);
+const CHECK_EVERY: Duration = Duration::from_millis(5);
 /// After each read of anything but messages, so that a flood slows only the child.
 const NOISE_PAUSE: Duration = Duration::from_millis(2);
 
@@ -38,9 +40,10 @@ pub fn start(
     let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
     let ((stdin, stdout), stderr) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
     let (lines, unsent) = mpsc::channel(MAX_UNSENT);
-    let link = Link::new(Wire::Child(lines));
+    let is_reading = CancellationToken::new();
+    let link = Link::new(Wire::Child(lines, is_reading.clone()));
     let own = link.clone();
-    let writing = tokio::spawn(write(stdin, unsent));
+    let writing = tokio::spawn(write(stdin, unsent, is_reading));
     let mut printing = AbortOnDropHandle::new(tokio::spawn(print(stderr, printer.clone())));
     children.spawn(async move {
         own.closed.run_until_cancelled(read(stdout, &own, &printer)).await;
@@ -53,7 +56,11 @@ pub fn start(
     Ok(link)
 }
 
-async fn write(mut stdin: ChildStdin, mut unsent: mpsc::Receiver<String>) {
+async fn write(
+    mut stdin: ChildStdin,
+    mut unsent: mpsc::Receiver<String>,
+    is_reading: CancellationToken,
+) {
     while let Some(message) = unsent.recv().await {
         let mut lines = on_one_line(message) + "\n";
         while let Ok(message) = unsent.try_recv() {
@@ -61,6 +68,12 @@ async fn write(mut stdin: ChildStdin, mut unsent: mpsc::Receiver<String>) {
         }
         if stdin.write_all(lines.as_bytes()).await.is_err() {
             return;
+        }
+        if !is_reading.is_cancelled() {
+            while rustix::io::ioctl_fionread(&stdin).is_ok_and(|unread| unread > 0) {
+                sleep(CHECK_EVERY).await;
+            }
+            is_reading.cancel();
         }
     }
 }

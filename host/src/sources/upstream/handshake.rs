@@ -7,14 +7,15 @@ use std::time::Duration;
 
 use rmcp::model::{JsonObject, ProtocolVersion};
 use serde_json::{Value, json};
-use tokio::time::timeout;
+use tokio::time::sleep;
 
 use super::link::{Failure, Link, Pending, Request, Wire, parsed};
 use crate::gateway::Era;
 use crate::tool::{Abilities, Members, raw};
 
-/// Some old servers never answer a method that they do not know.
-const SILENCE: Duration = Duration::from_secs(1);
+/// Some old servers never answer a method that they do not know. This counts from when a child has
+/// read the request, however long it took to start.
+const SILENCE: Duration = Duration::from_secs(2);
 
 pub struct Dialect {
     pub era: Era,
@@ -65,14 +66,16 @@ impl Link {
             |failure: &Failure| matches!(failure, Failure::Error(_) | Failure::Rejected(_));
         let mut unanswered = None;
         if first == Era::Stateless {
-            let patience =
-                if matches!(self.wire, Wire::Child(_)) { SILENCE } else { Duration::MAX };
             let mut discovery = discover();
-            match timeout(patience, discovery.result()).await.map(discovered) {
-                Ok(Ok(dialect)) => return self.agree(dialect),
-                Ok(Err(failure)) if is_refusal(&failure) => lacks.note(Era::Stateless),
-                Ok(Err(failure)) => return Err(failure),
-                Err(_) => unanswered = Some(discovery),
+            let reply = tokio::select! {
+                reply = discovery.result() => Some(discovered(reply)),
+                () = self.silence() => None,
+            };
+            match reply {
+                Some(Ok(dialect)) => return self.agree(dialect),
+                Some(Err(failure)) if is_refusal(&failure) => lacks.note(Era::Stateless),
+                Some(Err(failure)) => return Err(failure),
+                None => unanswered = Some(discovery),
             }
         }
         match self.initialize(abilities).await {
@@ -95,6 +98,12 @@ impl Link {
             }
             Err(failure) => Err(failure),
         }
+    }
+
+    async fn silence(&self) {
+        let Wire::Child(_, is_reading) = &self.wire else { return std::future::pending().await };
+        is_reading.cancelled().await;
+        sleep(SILENCE).await;
     }
 
     async fn initialize(self: &Arc<Self>, abilities: Abilities) -> Result<Dialect, Failure> {

@@ -36,8 +36,8 @@ pub struct Link {
 }
 
 pub enum Wire {
-    /// Lines for its stdin.
-    Child(mpsc::Sender<String>),
+    /// Lines for its stdin, and what tells that it has read the first.
+    Child(mpsc::Sender<String>, CancellationToken),
     Remote(Arc<Remote>),
 }
 
@@ -185,7 +185,7 @@ impl Link {
         }
         message += "}}";
         match &self.wire {
-            Wire::Child(lines) => {
+            Wire::Child(lines, _) => {
                 if lines.try_send(message).is_err() {
                     self.settle(id, Err(Failure::NotSent("it is not reading its input".into())));
                 }
@@ -201,7 +201,7 @@ impl Link {
     pub fn tell(&self, mut message: Value) -> impl Future<Output = ()> + use<> {
         message["jsonrpc"] = "2.0".into();
         let posting = match &self.wire {
-            Wire::Child(lines) => lines.try_send(message.to_string()).ok().and(None),
+            Wire::Child(lines, _) => lines.try_send(message.to_string()).ok().and(None),
             Wire::Remote(remote) => Some(remote.tell(message.to_string())),
         };
         futures_util::FutureExt::map(futures_util::future::OptionFuture::from(posting), drop)

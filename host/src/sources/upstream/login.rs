@@ -1,5 +1,6 @@
 //! OAuth for remote servers. `pegboard login` gets the tokens, and the host uses and refreshes them.
 
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use rmcp::transport::auth::{
     OAuthClientConfig, StoredCredentials,
 };
 use serde::{Deserialize, Serialize};
+use tokio::net::lookup_host;
 use tokio::sync::Mutex;
 use tokio_util::task::TaskTracker;
 
@@ -139,7 +141,17 @@ impl Login {
 
     async fn new_manager(&self) -> Result<AuthorizationManager, AuthError> {
         choose_cryptography();
-        AuthorizationManager::new(self.endpoint.url.clone()).await
+        let url = self.endpoint.url.clone();
+        let place = (url.host_str().unwrap_or_default().to_owned(), 0);
+        let is_private = |address: SocketAddr| match address.ip() {
+            IpAddr::V4(ip) => ip.is_private(),
+            IpAddr::V6(ip) => ip.is_unique_local(),
+        };
+        // Only a server on a private network may send pegboard to an authorization server on one.
+        if lookup_host(place).await.is_ok_and(|mut found| found.all(is_private)) {
+            return AuthorizationManager::new_allowing_private_addresses(url).await;
+        }
+        AuthorizationManager::new(url).await
     }
 }
 

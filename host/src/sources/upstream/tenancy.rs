@@ -19,7 +19,7 @@ use crate::sources::log::Censor;
 use crate::tool::Abilities;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
-const LONGEST_PAUSE: Duration = Duration::from_secs(300);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// A call waits out a pause that is shorter than this, and is refused during a longer one.
 const SHORT_PAUSE: Duration = Duration::from_secs(2);
 /// After this long, a link that fails starts the pauses afresh.

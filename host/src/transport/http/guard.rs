@@ -1,6 +1,5 @@
 //! Who gets in: the key, and the checks that keep web pages out.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::http::uri::Authority;
@@ -10,6 +9,7 @@ use super::Refusal;
 use crate::access::keys::Keys;
 use crate::config::PublicUrl;
 use crate::gateway::Caller;
+use crate::http_client::{address_in, is_loopback};
 
 /// How a request came.
 #[derive(Clone, Copy)]
@@ -49,8 +49,9 @@ pub(super) fn check_site(
             url.host_str().is_some_and(|name| name.eq_ignore_ascii_case(host.host()))
         })
     };
-    let is_direct =
-        |host: &Authority| is_loopback(host) || (!door.is_loopback && address_in(host).is_some());
+    let is_direct = |host: &Authority| {
+        is_loopback(host.host()) || (!door.is_loopback && address_in(host.host()).is_some())
+    };
     let host = headers.get(header::HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
     let Some(host) = host.filter(|host| is_direct(host) || is_public(host)) else {
         let advice = "`Host` must be localhost, this host's address, or the name in `public_url`";
@@ -62,7 +63,9 @@ pub(super) fn check_site(
             origin.as_bytes().strip_prefix(scheme).and_then(|it| Authority::try_from(it).ok());
         let is_same = |own: Authority| {
             (own == host && is_direct(&own))
-                || (is_loopback(&own) && is_loopback(&host) && own.port_u16() == host.port_u16())
+                || (is_loopback(own.host())
+                    && is_loopback(host.host())
+                    && own.port_u16() == host.port_u16())
         };
         own.is_some_and(is_same)
             || public.is_some_and(|PublicUrl(url)| *origin == url.origin().ascii_serialization())
@@ -74,13 +77,4 @@ pub(super) fn check_site(
         ));
     }
     Ok(())
-}
-
-fn is_loopback(authority: &Authority) -> bool {
-    authority.host().eq_ignore_ascii_case("localhost")
-        || address_in(authority).is_some_and(|it| it.is_loopback())
-}
-
-fn address_in(authority: &Authority) -> Option<IpAddr> {
-    authority.host().trim_matches(['[', ']']).parse().ok()
 }
