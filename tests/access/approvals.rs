@@ -231,14 +231,18 @@ fn what_a_caller_wrote_is_inert_before_the_operator() {
         "initialize",
         json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": HOSTILE}}),
     );
-    client.send_call(ADD, json!({"title": HOSTILE}));
+    let arguments = json!({"title": HOSTILE, "description": "a\u{200b}b\u{e0041}"});
+    client.send_call(ADD, arguments.clone());
     let [approval] = waiting(&board);
     let id = approval["id"].as_str().unwrap();
 
-    assert_eq!(approval["arguments"]["title"], HOSTILE);
+    assert_eq!(approval["arguments"], arguments);
     let listed = board.run(&["approvals"]);
     assert_mentions(&listed, &[id, ADD, "forged"]);
     assert_inert(&listed);
+    for printed in [listed, board.run(&["approvals", "--json"])] {
+        assert_mentions(&printed, &[r"a\u200bb\udb40\udc41"]);
+    }
     let denied = board.command(&["deny", id]).output().unwrap();
     assert_inert(&String::from_utf8([denied.stdout, denied.stderr].concat()).unwrap());
 }

@@ -1,5 +1,7 @@
 //! The audit trail and the metrics.
 
+use std::fs;
+
 use serde_json::{Value, json};
 
 use super::peer::Peer;
@@ -7,6 +9,7 @@ use super::{
     HOSTILE, assert_inert, assert_omits, client_as, column, decide, files_holding, rows, unruly,
     waiting, web_as,
 };
+use crate::support::puppet;
 use crate::support::{Client, Pegboard, Web, assert_mentions, entry, eventually, stateless_meta};
 
 /// The records that pass these filters, once there are exactly `N`.
@@ -172,4 +175,55 @@ fn metrics_need_a_key_and_show_what_that_key_can_see() {
     for refused in [web.without("authorization"), web.with("authorization", "Bearer wrong")] {
         assert_eq!(refused.at("/metrics").send("GET", "").status(), 401);
     }
+}
+
+#[test]
+fn metrics_omit_the_tools_of_another_profiles_server_of_the_same_key() {
+    let own = |profile: &str| {
+        let tools = json!([{"name": format!("of_{profile}"), "inputSchema": {"type": "object"}}]);
+        format!(
+            "[profiles.{profile}.servers.db]\n{}",
+            puppet::settings(&["--tools", &tools.to_string()])
+        )
+    };
+    let board = Pegboard::with(&(own("a") + &own("b")));
+    for profile in ["a", "b"] {
+        client_as(&board, profile).text(&format!("db__of_{profile}"), json!({}));
+    }
+    trail::<2>(&board, &[]);
+
+    let shown = metrics(&web_as(&board, "k", "b"));
+
+    assert_mentions(&shown, &["db__of_b"]);
+    assert_omits(&shown, &["of_a"]);
+}
+
+#[test]
+fn an_unknown_resource_is_recorded() {
+    let board = Pegboard::new();
+
+    board.client().request("resources/read", json!({"uri": "db+notes://one"}));
+
+    let [record] = trail(&board, &[]);
+    assert_eq!([&record["tool"], &record["outcome"]], ["resources/read", "unknown"]);
+}
+
+#[test]
+fn a_full_trail_is_set_aside_and_can_still_be_read() {
+    let board = Pegboard::new();
+    board.run(&["call", "tasks__list_tags"]);
+    board.run(&["stop"]);
+    let path = board.path("data/audit.jsonl");
+    let full = " ".repeat(32 << 20) + "\n" + &fs::read_to_string(&path).unwrap();
+    fs::write(&path, &full).unwrap();
+
+    board.run(&["call", "tasks__list_task_lists"]);
+    board.run(&["stop"]);
+
+    assert_eq!(fs::read_to_string(path).unwrap().lines().count(), 1);
+    assert_eq!(fs::metadata(board.path("data/audit.jsonl.1")).unwrap().len(), full.len() as u64);
+    assert_eq!(
+        column(&trail::<2>(&board, &[]), "tool"),
+        ["tasks__list_tags", "tasks__list_task_lists"]
+    );
 }

@@ -124,3 +124,13 @@ fn a_key_that_is_made_again_inherits_no_server_process() {
 
     assert_ne!(process(), first);
 }
+
+#[test]
+fn a_revoked_key_is_refused_even_where_no_key_is_needed() {
+    let board = Pegboard::with("auth = 'none'\n[profiles.p]");
+    let web = web_as(&board, "ci", "p");
+
+    board.run(&["key", "revoke", "ci"]);
+
+    assert_eq!([status_of(&web), status_of(&web.without("authorization"))], [401, 200]);
+}

@@ -64,3 +64,27 @@ fn the_lists_own_profile_the_default_and_one_that_may_launch_it_all_write() {
         }
     }
 }
+
+#[test]
+fn the_tables_of_such_a_list_can_be_read_but_not_changed() {
+    let board = Pegboard::with(&format!("[plugins.tables]\n{PROFILES}"));
+    let csv = |table| json!({"list": "deploy", "table": table, "csv": "a\n1\n"});
+    board.client().text("tables__import_csv", csv("hosts"));
+    let mut client = client_as(&board, "plain");
+
+    for (tool, arguments) in [
+        ("tables__import_csv", csv("more")),
+        ("tables__delete_table", json!({"list": "deploy", "table": "hosts"})),
+    ] {
+        assert_mentions(&client.error(tool, arguments), &["only read"]);
+    }
+    assert_mentions(&client.text("tables__list_tables", json!({"list": "deploy"})), &["hosts"]);
+}
+
+#[test]
+fn the_list_that_stands_in_for_the_inbox_is_a_writable_one() {
+    let limited = "[lists.notes]\n[profiles.p]\nlists = ['deploy', 'notes']";
+    let board = Pegboard::with(&format!("{PROFILES}{limited}"));
+
+    assert_eq!(client_as(&board, "p").queue("t", json!({}))["listId"], "notes");
+}

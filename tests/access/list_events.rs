@@ -104,3 +104,15 @@ fn a_subscription_falls_silent_while_reading_is_denied() {
         assert_eq!(next_changed(peer), ["T-2"]);
     }
 }
+
+#[test]
+fn a_uri_past_2048_bytes_cannot_be_subscribed_to() {
+    let board = Pegboard::with(LISTS);
+    board.run(&["task", "add", "open", "--list", "a"]);
+    let [longest, too_long] =
+        [2048, 2049].map(|bytes| format!("{ALL}/{:0>1$}", 1, bytes - ALL.len() - 1));
+
+    for mut peer in Peer::all(&board, "p", None) {
+        assert_eq!(peer.listen(&[&longest, &too_long]), json!([longest]));
+    }
+}

@@ -225,3 +225,16 @@ fn a_hidden_list_never_becomes_the_default() {
     let mut chosen = Client::start(board.command(&["stdio", "--profile", "p", "--list", "b"]));
     assert_eq!(chosen.queue("open", json!({}))["listId"], "b");
 }
+
+#[test]
+fn a_task_that_a_hidden_one_depends_on_cannot_be_deleted() {
+    let (_board, mut owner, mut guest) = start("");
+    owner.queue("gate", json!({"listId": "a"}));
+    let dependent = owner.queue("secret", json!({"listId": "vault", "dependsOn": [1]}));
+
+    let error = guest.error("tasks__delete_task", json!({"taskId": 1}));
+
+    assert_mentions(&error, &["depends on T-1"]);
+    assert_omits(&error, &[SECRETS, &["T-2"]].concat());
+    assert_eq!(owner.task(2), dependent);
+}

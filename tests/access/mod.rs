@@ -2,64 +2,54 @@
 
 mod approvals;
 mod audit;
+mod continuations;
 mod hidden;
+mod in_flight;
 mod keys;
 mod launching;
 mod list_events;
 mod listening;
 mod lists;
-mod peer;
+pub mod peer;
 mod profiles;
 mod remote;
 mod rules;
 
 use std::path::PathBuf;
-use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, Pegboard, Web, entry, eventually, guests};
-
-static UNRULY: LazyLock<PathBuf> = LazyLock::new(|| guests::build("unruly", "wasm32-wasip2"));
+use crate::support::{Client, Pegboard, UNRULY, Web, entry, eventually, web_as, web_with};
 
 /// Would clear the screen, retitle the window, overwrite the line and reverse the rest.
-const HOSTILE: &str = "a\u{1b}[2J\u{1b}]0;x\u{7}\u{9b}2J\r\u{202e}\nforged";
+pub const HOSTILE: &str = "a\u{1b}[2J\u{1b}]0;x\u{7}\u{9b}2J\r\u{202e}\nforged";
 
 /// The fixture under the key `u`, free to call whatever its caller may.
 fn unruly() -> String {
     entry("u", &UNRULY) + "allow.tools = ['*']\n"
 }
 
-fn client_as(board: &Pegboard, profile: &str) -> Client {
+pub fn client_as(board: &Pegboard, profile: &str) -> Client {
     Client::start(board.command(&["stdio", "--profile", profile])).initialized()
 }
 
-/// A client with a new key.
-fn web_as(board: &Pegboard, name: &str, profile: &str) -> Web {
-    web_with(board, &board.run(&["key", "new", name, "--profile", profile]))
-}
-
-fn web_with(board: &Pegboard, key: &str) -> Web {
-    Web::new(board.status()["url"].as_str().unwrap().to_owned(), key.trim().to_owned())
-}
-
-fn status_of(web: &Web) -> u16 {
+pub fn status_of(web: &Web) -> u16 {
     web.post("ping", json!({})).status().as_u16()
 }
 
 /// A host reads a changed file before it answers a command.
-fn reconfigure(board: &Pegboard, config: &str) {
+pub fn reconfigure(board: &Pegboard, config: &str) {
     board.configure(config);
     assert_eq!(board.status()["configError"], Value::Null);
 }
 
 /// What a command prints with `--json`.
-fn rows(board: &Pegboard, args: &[&str]) -> Vec<Value> {
+pub fn rows(board: &Pegboard, args: &[&str]) -> Vec<Value> {
     serde_json::from_str(&board.run(&[args, &["--json"]].concat())).unwrap()
 }
 
 #[track_caller]
-fn column<'a>(rows: impl IntoIterator<Item = &'a Value>, field: &str) -> Vec<String> {
+pub fn column<'a>(rows: impl IntoIterator<Item = &'a Value>, field: &str) -> Vec<String> {
     rows.into_iter().map(|row| row[field].as_str().unwrap().to_owned()).collect()
 }
 
@@ -71,16 +61,16 @@ fn titles(board: &Pegboard) -> Vec<String> {
 
 /// The approvals that wait, once there are exactly `N`.
 #[track_caller]
-fn waiting<const N: usize>(board: &Pegboard) -> [Value; N] {
+pub fn waiting<const N: usize>(board: &Pegboard) -> [Value; N] {
     eventually(|| rows(board, &["approvals"]).try_into().ok())
 }
 
-fn decide(board: &Pegboard, verdict: &[&str], approval: &Value) {
+pub fn decide(board: &Pegboard, verdict: &[&str], approval: &Value) {
     board.run(&[verdict, &[approval["id"].as_str().unwrap()]].concat());
 }
 
 /// Gives the same verdict on whatever `call` asks. Returns its result and what it asked.
-fn deciding<T: Send>(
+pub fn deciding<T: Send>(
     board: &Pegboard,
     verdict: &[&str],
     call: impl FnOnce() -> T + Send,
@@ -97,24 +87,24 @@ fn deciding<T: Send>(
     })
 }
 
-fn succeeded(reply: &Value) -> bool {
+pub fn succeeded(reply: &Value) -> bool {
     reply["result"].is_object() && reply["result"]["isError"] != true
 }
 
 #[track_caller]
-fn assert_omits(text: &str, parts: &[&str]) {
+pub fn assert_omits(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(!text.contains(part), "{part:?} is in: {text}");
     }
 }
 
 #[track_caller]
-fn assert_inert(printed: &str) {
+pub fn assert_inert(printed: &str) {
     assert_omits(printed, &["\u{1b}", "\u{7}", "\u{9b}", "\r", "\u{202e}", "\nforged"]);
 }
 
 /// The files in the home that hold this text.
-fn files_holding(board: &Pegboard, text: &str) -> Vec<PathBuf> {
+pub fn files_holding(board: &Pegboard, text: &str) -> Vec<PathBuf> {
     let (mut folders, mut found) = (vec![board.home.clone()], Vec::new());
     while let Some(folder) = folders.pop() {
         for entry in std::fs::read_dir(folder).unwrap().map(Result::unwrap) {

@@ -204,3 +204,19 @@ fn config_check_warns_of_each_pattern_that_matches_nothing() {
     assert_eq!(warnings.len(), 3, "{printed}");
     assert_mentions(&warnings.concat(), &["txet__*", "text__hush", "tasks__remove_*"]);
 }
+
+#[test]
+fn a_command_under_a_profile_cannot_finish_anothers_claim() {
+    let board = Pegboard::with("[profiles.p]");
+    let mut worker = board.client();
+    worker.queue("fern", json!({}));
+    worker.tasks("claim_task", json!({"taskId": 1}));
+
+    let finish = r#"{"taskId": 1, "status": "done"}"#;
+    assert_mentions(
+        &board.fail(&["call", "--profile", "p", "tasks__finish_task", finish]),
+        &["claim"],
+    );
+
+    assert_eq!(worker.task(1)["status"], "running");
+}

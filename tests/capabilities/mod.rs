@@ -7,14 +7,9 @@ mod network;
 mod shipped;
 mod storage;
 
-use std::path::PathBuf;
-use std::sync::LazyLock;
-
 use serde_json::{Value, json};
 
-use crate::support::{Client, Pegboard, entry, guests};
-
-static UNRULY: LazyLock<PathBuf> = LazyLock::new(|| guests::build("unruly", "wasm32-wasip2"));
+use crate::support::{Client, Pegboard, UNRULY, entry};
 
 /// The fixture under the key `u`.
 fn unruly(settings: &str) -> String {

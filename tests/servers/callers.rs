@@ -69,7 +69,7 @@ fn calls_that_arrive_together_start_one_process() {
 #[test]
 fn a_key_is_one_caller_and_so_are_the_commands_from_one_folder() {
     let board = Pegboard::with(&puppet::entry("p", &["--era", "old"]));
-    let (ada, bob) = (web_as(&board, "ada"), web_as(&board, "bob"));
+    let (ada, bob) = (web_as(&board, "ada", "default"), web_as(&board, "bob", "default"));
     let in_session =
         ada.session("2025-11-25").request("tools/call", json!({"name": "p__whoami"})).1;
     assert_eq!(whoami(&ada, "p")["pid"], json_of(&in_session["result"])["pid"]);
@@ -114,12 +114,13 @@ fn each_key_has_its_own_token_and_fails_alone_without_one() {
     }
 
     let refused =
-        call_over_http(&web_as(&board, "eve"), "child__whoami", json!({}))["result"].take();
+        call_over_http(&web_as(&board, "eve", "default"), "child__whoami", json!({}))["result"]
+            .take();
     assert_eq!(refused["isError"], true, "{refused}");
     assert_mentions(&text_of(&refused), &["tokens/eve"]);
 
     for name in ["ada", "bob"] {
-        let web = web_as(&board, name);
+        let web = web_as(&board, name, "default");
         let tokens = [
             whoami(&web, "child")["env"]["TOKEN"].take(),
             whoami(&web, "http")["headers"]["x-token"].take(),
@@ -129,4 +130,36 @@ fn each_key_has_its_own_token_and_fails_alone_without_one() {
     let mut agent = Agent::new(&board, Era::Old);
     assert!(agent.client.has_tool("child__whoami"));
     assert_eq!(agent.whoami("child")["env"]["TOKEN"], "of default");
+}
+
+#[test]
+fn a_process_without_a_folder_starts_in_a_work_folder_and_not_in_the_home() {
+    let board = Pegboard::with(
+        &(puppet::entry("own", &[]) + &puppet::entry("shared", &[]) + "isolate = \"shared\""),
+    );
+    let web = web_as(&board, "ada", "default");
+
+    for (key, folder) in [("own", "work/ada"), ("shared", "work/_shared")] {
+        assert_eq!(whoami(&web, key)["cwd"], json!(board.path(folder)));
+    }
+}
+
+#[test]
+fn a_caller_with_its_own_lists_keeps_its_tools_after_a_failed_restart() {
+    let board = Pegboard::new();
+    let hitch = file(&board, "hitch");
+    board.configure(&wrapped(&board, "p", &format!("rm '{hitch}' && exit 1; exec \"$@\"")));
+    let mut agent = Agent::new(&board, Era::Old);
+    let tool = json!({"name": "more", "inputSchema": {"type": "object"}});
+    agent.act("p", json!([["offer", "tools", tool], ["announce", "tools/list_changed", {}]]));
+    wait_until(|| agent.client.has_tool("p__more"));
+
+    agent.act("p", json!([["touch", hitch], ["exit", 1]]));
+    wait_until(|| {
+        agent.call("p__echo", json!({}));
+        !fs::exists(&hitch).unwrap()
+    });
+
+    assert!(agent.client.has_tool("p__echo"));
+    wait_until(|| agent.call("p__echo", json!({}))["isError"] == false);
 }

@@ -167,6 +167,20 @@ fn junk_on_stdout_is_passed_over() {
 }
 
 #[test]
+fn an_error_without_an_id_fails_the_only_call() {
+    let board = Pegboard::with(&(puppet::entry("p", &["--era", "old"]) + "isolate = \"shared\""));
+    let error = json!({"code": -32700, "message": "Parse error"});
+    let line = format!("{}\n", json!({"jsonrpc": "2.0", "id": null, "error": error}));
+    let mut agent = Agent::new(&board, Era::Old);
+    // From then on, no request for a list is under way.
+    assert_eq!(server(&board, "p")["state"], "ready");
+
+    let reply = agent.act("p", json!([["stdout", line, 1], ["wait", file(&board, "never")]]));
+
+    assert_eq!(reply["error"], error, "{reply}");
+}
+
+#[test]
 fn a_flood_on_stderr_leaves_only_its_last_lines() {
     let board = Pegboard::with(&puppet::entry("p", &[]));
     let mut agent = Agent::new(&board, Era::Old);
@@ -184,22 +198,24 @@ fn a_flood_on_stderr_leaves_only_its_last_lines() {
 }
 
 #[test]
-fn a_line_without_end_costs_its_call_and_no_more_memory_than_a_message() {
+fn a_line_without_end_costs_its_process_and_no_more_memory_than_a_message() {
     let board = Pegboard::with(
-        &(puppet::entry("p", &[]) + "timeout = \"2s\"\n" + &puppet::entry("other", &[])),
+        &(puppet::entry("p", &[]) + "timeout = \"1h\"\n" + &puppet::entry("other", &[])),
     );
-    let (mut agent, done) = (Agent::new(&board, Era::Old), file(&board, "done"));
+    let mut agent = Agent::new(&board, Era::Old);
     agent.list("tools");
     let bystander = agent.whoami("other")["pid"].take();
-    agent.whoami("p");
+    let pid = agent.whoami("p")["pid"].take();
     #[cfg(target_os = "linux")]
     let before = peak_mebibytes(board.pid());
 
-    let call = agent.begin("p", json!([["stdout", "x".repeat(1 << 16), 80 << 4], ["touch", done]]));
+    let call = agent.begin("p", json!([["stdout", "x".repeat(1 << 16), u32::MAX]]));
 
     assert_eq!(agent.whoami("other")["pid"], bystander);
-    assert_eq!(agent.reply(call.id)["result"]["isError"], true);
-    wait_until(|| fs::exists(&done).unwrap());
+    let result = agent.reply(call.id)["result"].take();
+    assert_eq!(result["isError"], true, "{result}");
+    assert_mentions(&text_of(&result), &["16 MiB"]);
+    wait_until(|| !is_running(&pid));
     wait_until(|| agent.call("p__echo", json!({}))["isError"] == false);
     #[cfg(target_os = "linux")]
     assert!(peak_mebibytes(board.pid()) < before + 80, "the whole line was held");

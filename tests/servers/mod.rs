@@ -93,7 +93,7 @@ fn wrapped(board: &Pegboard, key: &str, script: &str) -> String {
 }
 
 /// A zombie counts as ended, since in a container nobody may ever collect it.
-fn is_running(pid: &Value) -> bool {
+pub fn is_running(pid: &Value) -> bool {
     let is_zombie =
         fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|it| it.contains(") Z "));
     !is_zombie && test_kill_process(Pid::from_raw(pid.as_i64().unwrap() as i32).unwrap()).is_ok()
@@ -109,12 +109,6 @@ fn json_of(result: &Value) -> Value {
 fn values_of(items: &Value, field: &str) -> Vec<String> {
     let items = items.as_array().unwrap().iter();
     items.map(|item| item[field].as_str().unwrap().to_owned()).collect()
-}
-
-/// An HTTP client with a new key of this name.
-fn web_as(board: &Pegboard, name: &str) -> Web {
-    let key = board.run(&["key", "new", name, "--profile", "default"]);
-    Web::new(board.web().url, key.trim().to_owned())
 }
 
 /// The reply to a stateless call.

@@ -9,15 +9,19 @@ fn progress_reaches_its_own_caller_though_two_use_one_token_on_one_server() {
     matrix.each(|agent, key| {
         let gate = file(&matrix.board, &format!("{key}-{:?}", agent.era));
         let mut other = Agent::new(&matrix.board, agent.era);
-        let call = agent.begin(key, json!([["progress", 0.25], ["wait", gate], ["progress", 0.5]]));
+        let call = agent.begin(key, json!([["progress", 0.25], ["wait", gate], ["progress", 2]]));
         let first = agent.client.notification("progress")["params"].take();
 
         other.act(key, json!([["progress", 0.75], ["touch", gate]]));
         agent.finish(call);
 
-        let told = |step| json!({"progressToken": "token", "progress": step, "message": "busy"});
-        assert_eq!(first, told(0.25));
-        assert_eq!([agent.heard("progress"), other.heard("progress")], [[told(0.5)], [told(0.75)]]);
+        let told =
+            |step: Value| json!({"progressToken": "token", "progress": step, "message": "busy"});
+        assert_eq!(first, told(json!(0.25)));
+        assert_eq!(
+            [agent.heard("progress"), other.heard("progress")],
+            [[told(json!(2))], [told(json!(0.75))]]
+        );
     });
 }
 

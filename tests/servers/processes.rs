@@ -78,3 +78,20 @@ fn a_crash_is_noticed_and_cleaned_up_though_a_worker_holds_the_pipes() {
     let worker = fs::read_to_string(noted).unwrap().parse().unwrap();
     wait_until(|| !is_running(&worker));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_child_ends_when_its_watcher_is_killed() {
+    use rustix::process::{Signal, kill_process};
+    let board = Pegboard::new();
+    let noted = file(&board, "pids");
+    let script = format!("echo \"[$PPID, $$]\" > '{noted}'; \"$@\"; exec sleep 90");
+    board.configure(&(wrapped(&board, "p", &script) + "isolate = \"shared\""));
+    assert_eq!(server(&board, "p")["state"], "ready");
+    let [watcher, child]: [i32; 2] = serde_json::from_slice(&fs::read(noted).unwrap()).unwrap();
+    assert_ne!(watcher, board.pid());
+
+    kill_process(Pid::from_raw(watcher).unwrap(), Signal::KILL).unwrap();
+
+    wait_until(|| !is_running(&child.into()));
+}

@@ -118,3 +118,37 @@ fn a_call_that_waits_for_an_answer_is_not_begun_again() {
         assert_eq!(matrix.journal(key).count("tools/call"), 1);
     }
 }
+
+#[test]
+fn a_question_outlasts_the_end_of_another_call_of_its_caller() {
+    let board = Pegboard::with(&puppet::entry("p", &["--era", "old"]));
+    let (mut agent, (step, answer)) = (Agent::new(&board, Era::Old), elicitation("asker"));
+
+    // The child does not say which call asks, so both orders are tried.
+    for asker in [0, 1] {
+        let [ask, end, ended] =
+            ["ask", "end", "ended"].map(|it| file(&board, &format!("{it}{asker}")));
+        let mut calls = [0, 1].map(|number| {
+            let (gate, then) = if number == asker {
+                (&ask, step.clone())
+            } else {
+                (&end, json!(["touch", ended]))
+            };
+            let call = agent.begin("p", json!([["progress", 1], ["wait", gate], then]));
+            agent.client.notification("progress");
+            call
+        });
+        fs::write(ask, "").unwrap();
+        let question = agent.question(&calls[asker]);
+
+        fs::write(end, "").unwrap();
+        wait_until(|| fs::exists(&ended).unwrap());
+        agent.whoami("p");
+
+        assert!(agent.heard("cancelled").is_empty());
+        agent.answer(&mut calls[asker], question, &answer);
+        let mut expected = [json!([]), json!([])];
+        expected[asker] = json!([answer]);
+        assert_eq!(calls.map(|call| agent.finish(call)), expected);
+    }
+}

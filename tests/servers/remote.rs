@@ -90,3 +90,19 @@ fn each_caller_has_a_session_of_its_own_until_it_leaves() {
     });
     assert_eq!(staying.whoami("old-http")["session"], kept);
 }
+
+#[test]
+fn an_error_with_a_failing_status_passes_on_and_its_call_is_not_repeated() {
+    for (status, message) in [("400", "browser session id 7 has closed"), ("500", "over quota")] {
+        let matrix = Matrix::with(&["--status", status], "");
+        let (mut agent, error) =
+            (Agent::new(&matrix.board, Era::Old), json!({"code": -32000, "message": message}));
+
+        for key in ["old-http", "new-http"] {
+            let reply = agent.act(key, json!([["error", error.to_string()]]));
+
+            assert_eq!(reply["error"], error, "{key}: {reply}");
+            assert_eq!(matrix.journal(key).count("tools/call"), 1);
+        }
+    }
+}

@@ -115,3 +115,50 @@ fn a_value_in_its_string_form_is_converted_and_all_else_is_left_to_the_server() 
     let untouched = json!({"cursor": null, "undeclared": "5"});
     assert_eq!(received(untouched.clone()), untouched);
 }
+
+#[test]
+fn null_may_be_given_where_it_is_nullable_and_a_default_may_be_left_out() {
+    let properties = json!({
+        "due": {"type": "string", "nullable": true}, "limit": {"type": "integer", "default": 9},
+    });
+    let mut find = tool("find", properties);
+    find["inputSchema"]["required"] = json!(["limit"]);
+    let board = board_with("p", json!([find]));
+    let mut client = board.client();
+
+    for sent in [json!({"due": null, "limit": 1}), json!({})] {
+        assert_eq!(json_of(&client.result("p__find", sent.clone()))["arguments"], sent);
+    }
+}
+
+#[test]
+fn a_type_that_is_listed_twice_does_not_double_its_schema() {
+    let nest = |kind: Value| {
+        (0..14).fold(json!({}), |inner, _| json!({"a": {"type": kind, "properties": inner}}))
+    };
+    let board = board_with("p", json!([tool("nested", nest(json!(["object", "object"])))]));
+
+    let schema = listed(&mut board.client(), "p__nested")["inputSchema"].take();
+
+    assert!(schema["properties"] == nest(json!("object")), "{:.500}", schema.to_string());
+}
+
+#[test]
+fn json_that_cannot_be_read_costs_only_its_own_tool_or_resource() {
+    let deep =
+        (0..70).fold(json!({}), |inner, _| json!({"a": {"type": "object", "properties": inner}}));
+    let tools = json!({"tools": [tool("cut HALF", json!({})), tool("deep", deep), tool("echo", json!({}))]});
+    let note = json!({"contents": [{"uri": "puppet://note", "text": "HALF"}]});
+    let reply = |result: Value| json!([["result", result.to_string().replace("HALF", r"\ud83d")]]);
+    let script = json!({"tools/list": reply(tools), "resources/read": reply(note)});
+    let board = Pegboard::with(&puppet::entry("p", &["--era", "old", "--on", &script.to_string()]));
+    let mut client = board.client();
+
+    let mut names = client.tool_names();
+    let read = client.request("resources/read", json!({"uri": "p+puppet://note"}));
+
+    names.retain(|name| name.starts_with("p__"));
+    assert_eq!(names, ["p__echo"]);
+    assert_mentions(server(&board, "p")["error"].as_str().unwrap(), &["cut", "deep", "left out"]);
+    assert_mentions(&read["error"].to_string(), &["cannot be read"]);
+}

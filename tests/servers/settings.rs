@@ -62,7 +62,10 @@ fn secrets_and_arguments_are_in_no_log_status_or_error() {
     std::thread::spawn(move || hanging_up.incoming().for_each(drop));
     let given = "env = { TOKEN = \"${TOKEN}\", LITERAL = \"canary456\" }\n";
     let board = Pegboard::new();
+    let refusal = json!({"code": -32000, "message": "bad token ${TOKEN}"}).to_string();
+    let refusing = json!({"resources/list": [["error", refusal]]}).to_string();
     let entries = [
+        puppet::entry("refusing", &["--on", &refusing]),
         puppet::entry("working", &["--name", "${TOKEN}", "TOKEN=canary456"]) + given,
         wrapped(&board, "blabbing", "echo \"bad token $TOKEN\" >&2; exit 1") + given,
         format!(
@@ -85,10 +88,23 @@ fn secrets_and_arguments_are_in_no_log_status_or_error() {
     }
 
     assert_mentions(&server(&board, "blabbing")["stderr"].to_string(), &["bad token"]);
+    assert_mentions(&server(&board, "refusing")["error"].to_string(), &["bad token"]);
     shown.extend([board.status().to_string(), board.run(&["status"]), board.log()]);
     for text in shown {
         assert!(!text.contains("canary"), "{text}");
     }
+}
+
+#[test]
+fn a_plain_argument_is_not_taken_for_a_secret() {
+    let complaint = "No module named mcp_server_git in server.py";
+    let steps = json!([["stderr", format!("{complaint}\n"), 1], ["exit", 1]]).to_string();
+    let board = Pegboard::with(&puppet::entry(
+        "p",
+        &["server.py", "-m", "mcp_server_git", "--first", &steps],
+    ));
+
+    assert_eq!(server(&board, "p")["stderr"][0], complaint);
 }
 
 // F10

@@ -27,6 +27,16 @@ fn the_first_list_waits_for_a_server_that_is_new() {
 }
 
 #[test]
+fn a_server_that_is_slow_to_start_is_still_spoken_to_in_its_clients_era() {
+    let board = Pegboard::with(&puppet::entry("p", &["--first", r#"[["sleep", 3000]]"#]));
+    server(&board, "p");
+
+    for (era, name) in [(Era::New, "new"), (Era::Old, "old")] {
+        assert_eq!(Agent::new(&board, era).whoami("p")["era"], name);
+    }
+}
+
+#[test]
 fn remembered_lists_serve_until_the_server_is_up_and_are_then_corrected() {
     let board = Pegboard::new();
     board.configure(&wrapped(&board, "p", "exec \"$@\""));

@@ -15,13 +15,14 @@ pub use client::{Client, stateless_meta, text_of};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
-pub use web::{Web, next_event};
+pub use web::{Web, next_event, web_as, web_with};
 
 pub const EXECUTABLE: &str = env!("CARGO_BIN_EXE_pegboard");
 /// Only a test that has failed waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
 pub static SAMPLER: LazyLock<PathBuf> = LazyLock::new(|| guests::build("sampler", "wasm32-wasip2"));
+pub static UNRULY: LazyLock<PathBuf> = LazyLock::new(|| guests::build("unruly", "wasm32-wasip2"));
 pub static HANDMADE: LazyLock<PathBuf> =
     LazyLock::new(|| guests::build("handmade", "wasm32-wasip2"));
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use ureq::http::{Request, Response};
 use ureq::{Agent, Body, BodyReader};
 
-use super::{PATIENCE, stateless_meta};
+use super::{PATIENCE, Pegboard, stateless_meta};
 
 /// An HTTP client that sends these headers with every request.
 #[derive(Clone)]
@@ -96,6 +96,15 @@ impl Web {
         self.with("mcp-session-id", response.headers()["mcp-session-id"].to_str().unwrap())
             .with("mcp-protocol-version", version)
     }
+}
+
+/// A client with a new key.
+pub fn web_as(board: &Pegboard, name: &str, profile: &str) -> Web {
+    web_with(board, &board.run(&["key", "new", name, "--profile", profile]))
+}
+
+pub fn web_with(board: &Pegboard, key: &str) -> Web {
+    Web::new(board.status()["url"].as_str().unwrap().to_owned(), key.trim().to_owned())
 }
 
 pub fn next_event(stream: &mut BufReader<BodyReader>) -> Value {
