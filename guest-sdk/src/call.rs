@@ -26,7 +26,8 @@ pub fn caller() -> Caller {
     Caller { name, list, task }
 }
 
-/// Whether a task list exists and the caller may see it. Outside a host, every list does.
+/// Whether a task list exists and the caller may see it, and in a tool that is not `read_only`,
+/// change it. Outside a host, every list does.
 pub fn may_see_list(id: &str) -> bool {
     !HOSTED || context::may_see_list(id)
 }

@@ -109,6 +109,13 @@ impl Home {
         self.data_dir().join("servers").join(format!("{}{caller}.json", server.file_stem()))
     }
 
+    /// Makes the folder in which servers start for a key, or for the host. The home itself would
+    /// give a server that serves its working directory the secrets.
+    pub fn work_dir(&self, key: Option<&Name>) -> io::Result<PathBuf> {
+        let dir = self.0.join("work").join(key.map_or("_shared", Name::as_str));
+        DirBuilder::new().recursive(true).mode(0o700).create(&dir).map(|()| dir)
+    }
+
     pub fn id_ceiling(&self) -> PathBuf {
         self.data_dir().join("id-ceiling")
     }

@@ -16,6 +16,7 @@ use crate::config::{Auth, Name};
 use crate::gateway::Caller;
 use crate::home::{Home, read_text, replace_file};
 
+pub const KEY_PREFIX: &str = "pb_";
 const KEY_BYTES: usize = 24;
 /// Callers without an issued key go by these.
 const RESERVED: [&str; 3] = ["default", crate::OPERATOR, "stdio"];
@@ -158,7 +159,7 @@ fn caller_for(sandbox: &Sandbox, info: &KeyInfo, hash: blake3::Hash) -> Arc<Call
 }
 
 fn new_key() -> Result<String> {
-    Ok(format!("pb_{}", random_token(KEY_BYTES)?))
+    Ok(format!("{KEY_PREFIX}{}", random_token(KEY_BYTES)?))
 }
 
 fn hash_of(key: &str) -> blake3::Hash {

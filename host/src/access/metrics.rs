@@ -11,6 +11,7 @@ use prometheus::{
 };
 
 use super::audit::Ending;
+use super::policy::{PROMPTS, RESOURCES};
 use crate::gateway::{State, ToolMap, key_of};
 
 /// From 100 µs to 105 s.
@@ -77,7 +78,11 @@ impl Metrics {
         registry.register(Box::new(up))?;
         registry.register(Box::new(approvals))?;
         let is_shown = |tool: &str| {
-            tool.is_empty() || (map.entry(key_of(tool)).is_some() && map.judge(tool).is_some())
+            // Another profile's own server may have the same key.
+            let is_catalog = [RESOURCES, PROMPTS].iter().any(|it| tool.ends_with(it))
+                && map.entry(key_of(tool)).is_some()
+                && map.judge(tool).is_some();
+            tool.is_empty() || is_catalog || map.route(None, tool).is_some()
         };
         let mut families = registry.gather();
         for family in &mut families {

@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use pegboard::access::approvals::{Approval, Rule};
 use pegboard::control::{Answer, Order};
 use pegboard::home::Home;
+use pegboard::terminal::wholly_visible;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
@@ -27,7 +28,7 @@ pub fn show(home: &Home, json: bool) -> Result<()> {
     }
     let rows = waiting.into_iter().map(
         |Approval { id, caller, via, profile, tool, arguments, .. }| {
-            [id, format!("{caller} ({via})"), profile.to_string(), tool, arguments]
+            [id, format!("{caller} ({via})"), profile.to_string(), tool, wholly_visible(&arguments)]
         },
     );
     output::table_or(
@@ -41,7 +42,10 @@ pub fn show(home: &Home, json: bool) -> Result<()> {
 fn as_json(approval: &Approval) -> Result<impl Serialize> {
     let mut members: BTreeMap<String, Box<RawValue>> =
         serde_json::from_str(&serde_json::to_string(approval)?)?;
-    members.insert("arguments".to_owned(), RawValue::from_string(approval.arguments.clone())?);
+    members.insert(
+        "arguments".to_owned(),
+        RawValue::from_string(wholly_visible(&approval.arguments))?,
+    );
     Ok(members)
 }
 

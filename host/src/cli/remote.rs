@@ -40,6 +40,11 @@ impl Remote {
         if url.path() == "/" {
             url.set_path("/mcp");
         }
+        if url.scheme() == "http" && !url.host_str().is_some_and(http_client::is_loopback) {
+            super::output::remark(
+                "warning: PEGBOARD_URL is not HTTPS, so the key crosses the network in the clear",
+            );
+        }
         let bearer =
             key.map(|key| HeaderValue::from_str(&format!("Bearer {}", key.trim()))).transpose();
         let bearer = bearer

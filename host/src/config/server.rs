@@ -150,6 +150,10 @@ pub struct Endpoint {
 }
 
 impl ServerEntry {
+    pub fn is_remote(&self) -> bool {
+        self.url.is_some()
+    }
+
     pub fn is_shared(&self) -> bool {
         self.isolate == Sharing::Shared
     }
@@ -260,7 +264,7 @@ impl ServerEntry {
         let args: Vec<_> =
             self.args.iter().map(|arg| secrets.expand(arg)).collect::<Result<_>>()?;
         let (mut env, mut literals) =
-            (BTreeMap::from([("PATH".to_owned(), path.clone())]), args.clone());
+            (BTreeMap::from([("PATH".to_owned(), path.clone())]), tokens_among(&args));
         for (name, value) in &self.env {
             let value = secrets.expand(value)?;
             env.insert(name.clone(), value.clone().into());
@@ -268,6 +272,23 @@ impl ServerEntry {
         }
         Ok((Way::Program(Program { command, args, env, cwd }), literals))
     }
+}
+
+/// Other arguments name the files and modules that an error is about.
+fn tokens_among(args: &[String]) -> Vec<String> {
+    let is_telling = |text: &str| {
+        ["token", "key", "secret", "pass", "auth"]
+            .iter()
+            .any(|word| text.to_lowercase().contains(word))
+    };
+    let is_token = |(flag, arg): &(&str, &String)| {
+        (flag.starts_with('-') && is_telling(flag))
+            || arg.split_once(['=', ' ']).is_some_and(|(name, _)| is_telling(name))
+            || (arg.contains("://") && arg.contains('@'))
+            || last_part(arg).contains(|it: char| it.is_ascii_digit())
+    };
+    let flags = [""].into_iter().chain(args.iter().map(String::as_str));
+    flags.zip(args).filter(is_token).map(|(_, arg)| arg.clone()).collect()
 }
 
 /// Of `--token=VALUE` or `Bearer VALUE`.

@@ -5,10 +5,13 @@ use std::sync::{Arc, OnceLock};
 use pegboard_sandbox::Tenant;
 use pegboard_store::ListId;
 use serde::{Deserialize, Serialize};
-use tokio::sync::watch;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Name;
+
+const BLOCK: usize = 16 << 10;
+const MAX_BLOCKS: usize = 4096;
 
 /// Who is calling: one stdio connection, one command, or one key.
 pub struct Caller {
@@ -22,6 +25,8 @@ pub struct Caller {
     pub dirs: Vec<PathBuf>,
     pub tenant: Tenant,
     pub seat: Seat,
+    /// For its HTTP requests in flight, in blocks.
+    room: Arc<Semaphore>,
 }
 
 /// What the audit trail says of a caller.
@@ -98,7 +103,16 @@ impl Caller {
             _ => Seat::new(),
         };
         let identity = Arc::new(Identity { name: OnceLock::new(), via, profile });
-        Ok(Self { id, identity, key_name: Name::default(), list, dirs, tenant, seat })
+        Ok(Self {
+            id,
+            identity,
+            key_name: Name::default(),
+            list,
+            dirs,
+            tenant,
+            seat,
+            room: Semaphore::new(MAX_BLOCKS).into(),
+        })
     }
 
     /// With the same `hash`, it is the same caller after a restart.
@@ -119,7 +133,13 @@ impl Caller {
             dirs: Vec::new(),
             tenant,
             seat: Seat::new(),
+            room: Semaphore::new(MAX_BLOCKS).into(),
         }
+    }
+
+    /// `None` if it has too much in flight for a request of this size.
+    pub fn take_room(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
+        self.room.clone().try_acquire_many_owned(bytes.div_ceil(BLOCK).try_into().ok()?).ok()
     }
 }
 

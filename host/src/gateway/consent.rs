@@ -8,13 +8,16 @@ use crate::access::audit::Ending;
 use crate::access::policy::Verdict;
 use crate::tool::Step;
 
+/// Stands in where a source's question has none.
+const NO_STATE: &str = "-";
+
 /// The operator's word for one caller, tool and set of arguments.
 pub struct Consent(blake3::Hasher);
 
 impl Consent {
     /// Names the round that answers the question with this state.
-    fn round(&self, state: Option<&str>) -> blake3::Hash {
-        self.0.clone().update(serde_json::json!(state).to_string().as_bytes()).finalize()
+    fn round(&self, state: &str) -> blake3::Hash {
+        self.0.clone().update(state.as_bytes()).finalize()
     }
 }
 
@@ -22,7 +25,7 @@ impl Gateway {
     /// `current` gives the verdict, and what to call, as of now. The error is the refusal.
     pub(super) async fn consent<T>(
         &self,
-        call: &Call,
+        call: &mut Call,
         tool: &str,
         arguments: String,
         current: impl Fn() -> Option<(Verdict, T)>,
@@ -50,10 +53,12 @@ impl Gateway {
             .0
             .update(serde_json::json!([call.caller.id, tool]).to_string().as_bytes())
             .update(arguments.as_bytes());
-        let goes_on = call.answer.as_ref().map(|answer| consent.round(answer.state.as_deref()));
+        let goes_on = call.answer.as_ref().and_then(|it| Some(consent.round(it.state.as_ref()?)));
         if goes_on.is_some_and(|round| self.approvals.take_unfinished(round)) {
             return Ok((target, Some(consent)));
         }
+        // The operator is shown the arguments alone, so nothing else may go with them.
+        call.answer = None;
         drop(target);
         let _waiting = call.chain.as_ref().map(Chain::wait);
         self.approvals
@@ -67,16 +72,18 @@ impl Gateway {
     /// An approved call that asks its client a question need not be approved again with the answer.
     pub(super) fn conclude<T>(
         &self,
-        step: &Result<Step<T>, ErrorData>,
+        step: &mut Result<Step<T>, ErrorData>,
         consent: Option<Consent>,
         is_error: impl Fn(&T) -> bool,
     ) -> Ending {
         match step {
             Ok(Step::Done(result)) if !is_error(result) => Ending::Ok,
             Ok(Step::Asks(question)) => {
-                consent.inspect(|it| {
-                    self.approvals.note_unfinished(it.round(question.state.as_deref()))
-                });
+                // A state reaches the client only under seal, and so cannot be made up.
+                if let Some(consent) = consent {
+                    let state = question.state.get_or_insert_with(|| NO_STATE.to_owned());
+                    self.approvals.note_unfinished(consent.round(state));
+                }
                 Ending::Question
             }
             _ => Ending::Error,

@@ -9,7 +9,7 @@ use futures_util::{FutureExt, StreamExt};
 use rmcp::model::{ErrorData, JsonObject};
 use serde_json::Value;
 
-use super::{Call, Entry, Gateway, Scope, Section, qualified};
+use super::{Call, Caller, Entry, Gateway, Scope, Section, qualified};
 use crate::access::audit::Ending;
 use crate::config::EntryKey;
 use crate::sources::Source;
@@ -96,28 +96,34 @@ impl Gateway {
         }))
     }
 
+    /// Records a request for a resource or prompt that the caller cannot see.
+    pub fn note_unknown(&self, call: &Call, section: Section) {
+        self.audit.begin(call, &section.judged_as().into(), false).end(Ending::Unknown);
+    }
+
     /// Passes on `resources/read` or `prompts/get`.
     pub async fn consult(
         &self,
-        call: Call,
+        mut call: Call,
         target: &Target,
         mut params: Value,
     ) -> Result<Step<JsonObject>, ErrorData> {
         params[target.section.naming().0] = target.own.as_str().into();
         let name = target.judged_as();
         let entry = self.audit.begin(&call, &name, true);
+        let caller = call.caller.clone();
         let current =
-            || Some((self.map(&call.caller).ok()?.judge(&name)?, self.source_of(&call, target)?));
-        let (source, consent) = match self.consent(&call, &name, params.to_string(), current).await
-        {
-            Ok(consented) => consented,
-            Err(why) => {
-                entry.end(Ending::Denied);
-                return Err(ErrorData::invalid_request(why, None));
-            }
-        };
+            || Some((self.map(&caller).ok()?.judge(&name)?, self.source_of(&caller, target)?));
+        let (source, consent) =
+            match self.consent(&mut call, &name, params.to_string(), current).await {
+                Ok(consented) => consented,
+                Err(why) => {
+                    entry.end(Ending::Denied);
+                    return Err(ErrorData::invalid_request(why, None));
+                }
+            };
         let mut step = source.consult(call, target.section.judged_as(), params).await;
-        entry.end(self.conclude(&step, consent, |_| false));
+        entry.end(self.conclude(&mut step, consent, |_| false));
         if let Ok(Step::Done(result)) = &mut step
             && !target.prefix.is_empty()
         {
@@ -139,7 +145,7 @@ impl Gateway {
     ) -> Result<Option<JsonObject>, ErrorData> {
         params["ref"][target.section.naming().0] = target.own.as_str().into();
         let source = self
-            .source_of(&call, target)
+            .source_of(&call.caller, target)
             .filter(|_| self.allows(&call.caller, &target.judged_as()));
         let Some(source) = source else { return Ok(None) };
         Ok(match source.consult(call, "completion/complete", params).await? {
@@ -151,14 +157,15 @@ impl Gateway {
     /// Reads one of the built-in server's resources, if the caller may call the tool that is like it.
     pub async fn read_as<T>(
         &self,
-        call: &Call,
+        mut call: Call,
         tool: &str,
         arguments: Value,
         read: impl FnOnce() -> Result<T, ErrorData>,
     ) -> Result<T, ErrorData> {
-        let entry = self.audit.begin(call, &tool.into(), true);
-        let current = || Some((self.map(&call.caller).ok()?.judge(tool)?, ()));
-        if let Err(why) = self.consent(call, tool, arguments.to_string(), current).await {
+        let entry = self.audit.begin(&call, &tool.into(), true);
+        let caller = call.caller.clone();
+        let current = || Some((self.map(&caller).ok()?.judge(tool)?, ()));
+        if let Err(why) = self.consent(&mut call, tool, arguments.to_string(), current).await {
             entry.end(Ending::Denied);
             return Err(ErrorData::invalid_request(why, None));
         }
@@ -200,7 +207,8 @@ impl Gateway {
         target: &Target,
     ) -> Result<BoxStream<'static, String>, ErrorData> {
         let name = target.judged_as();
-        let source = self.source_of(call, target).filter(|_| self.allows(&call.caller, &name));
+        let source =
+            self.source_of(&call.caller, target).filter(|_| self.allows(&call.caller, &name));
         let refusal = || {
             ErrorData::invalid_request(
                 format!("subscribing needs \"{name}\" to be allowed without asking"),
@@ -210,7 +218,7 @@ impl Gateway {
         source.ok_or_else(refusal)?.watch(call, &target.own).await
     }
 
-    fn source_of(&self, call: &Call, target: &Target) -> Option<Arc<dyn Source>> {
-        self.map(&call.caller).ok()?.entry(target.key.as_str())?.source().cloned()
+    fn source_of(&self, caller: &Caller, target: &Target) -> Option<Arc<dyn Source>> {
+        self.map(caller).ok()?.entry(target.key.as_str())?.source().cloned()
     }
 }

@@ -28,7 +28,7 @@ use tool_map::Route;
 pub use tool_map::ToolMap;
 
 use crate::access::approvals::Approvals;
-use crate::access::audit::{Audit, Ending};
+use crate::access::audit::{self, Audit, Ending};
 use crate::access::policy::Verdict;
 use crate::config::EntryKey;
 use crate::config::profile::no_such_profile;
@@ -155,7 +155,7 @@ impl Gateway {
 
     pub async fn call(
         &self,
-        call: Call,
+        mut call: Call,
         scope: Scope<'_>,
         name: &str,
         arguments: Arguments,
@@ -169,7 +169,7 @@ impl Gateway {
             },
         };
         let entry = self.audit.begin(&call, &route.name, true);
-        let refuse = |entry: crate::access::audit::Entry, ending, why| {
+        let refuse = |entry: audit::Entry, ending, why| {
             entry.end(ending);
             Ok(Step::Done(Outcome::error(why)))
         };
@@ -180,17 +180,18 @@ impl Gateway {
         let (route, consent) = if route.verdict == Verdict::Allow {
             (route, None)
         } else {
-            let current =
-                || self.route(&call.caller, scope, name).map(|it| (it.verdict.clone(), it));
-            match Box::pin(self.consent(&call, &route.name, arguments.to_json(), current)).await {
+            let caller = call.caller.clone();
+            let current = || self.route(&caller, scope, name).map(|it| (it.verdict.clone(), it));
+            match Box::pin(self.consent(&mut call, &route.name, arguments.to_json(), current)).await
+            {
                 Ok(consented) => consented,
                 Err(why) => return refuse(entry, Ending::Denied, why),
             }
         };
         let step = route.source.call(call, route.position, arguments).await;
-        let step =
+        let mut step =
             step.map(|step| step.map(|it| route.source.tools()[route.position].check_outcome(it)));
-        entry.end(self.conclude(&step, consent, |outcome| outcome.is_error));
+        entry.end(self.conclude(&mut step, consent, |outcome| outcome.is_error));
         step
     }
 

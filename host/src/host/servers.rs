@@ -84,7 +84,7 @@ impl Host {
         Ok(Box::new(Plan {
             id: id.clone(),
             entry: entry.clone(),
-            path: path.clone(),
+            path: if entry.is_remote() { OsString::new() } else { path.clone() },
             contact: contact.map(Arc::new),
         }))
     }

@@ -99,8 +99,10 @@ impl Operations {
     pub fn actor(&self, caller: &Caller) -> Actor {
         let role = match caller.identity.via {
             Via::Key => Role::Key,
-            Via::Stdio => Role::Connection,
-            Via::Command => Role::Operator,
+            Via::Command if caller.identity.profile.as_ref().is_none_or(Name::is_default) => {
+                Role::Operator
+            }
+            Via::Stdio | Via::Command => Role::Connection,
         };
         Actor {
             name: caller.identity.name().to_owned(),
@@ -119,7 +121,8 @@ impl Operations {
     /// Where the caller adds and claims tasks when it names no list.
     pub fn working_list(&self, caller: &Caller) -> ListId {
         let (reach, inbox) = (self.reach(caller), ListId::inbox());
-        let instead = || reach.visible.as_ref().filter(|_| !reach.sees(&inbox))?.first().cloned();
+        let others = reach.visible.iter().flatten().filter(|_| !reach.sees(&inbox));
+        let instead = || others.min_by_key(|list| reach.read_only.contains(list)).cloned();
         self.default_list(caller).or_else(instead).unwrap_or(inbox)
     }
 

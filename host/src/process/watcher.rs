@@ -8,7 +8,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitCode};
+use std::process::{Child, Command, ExitCode};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, poll};
@@ -33,7 +33,7 @@ pub fn run(program: OsString, args: Vec<OsString>) -> io::Result<ExitCode> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let (mut ended, mut told) =
             (signal(SignalKind::child())?, signal(SignalKind::terminate())?);
-        let mut family = match Command::new(&program).args(args).process_group(0).spawn() {
+        let mut family = match start(Command::new(&program).args(args)) {
             Ok(child) => Family { eldest: Pid::from_child(&child), status: None },
             Err(error) => return Ok(explain(&program, &error)),
         };
@@ -56,6 +56,18 @@ pub fn run(program: OsString, args: Vec<OsString>) -> io::Result<ExitCode> {
         family.end().await;
         Ok(ExitCode::from(family.status.unwrap_or(BY_SIGNAL) as u8))
     })
+}
+
+fn start(command: &mut Command) -> io::Result<Child> {
+    // For when this process is killed outright.
+    #[cfg(target_os = "linux")]
+    #[allow(unsafe_code)]
+    // SAFETY: the closure makes one system call, as is allowed between fork and exec.
+    unsafe {
+        command
+            .pre_exec(|| Ok(rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?));
+    }
+    command.process_group(0).spawn()
 }
 
 fn explain(program: &OsString, error: &io::Error) -> ExitCode {

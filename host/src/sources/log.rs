@@ -4,6 +4,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use crate::terminal::escape_in_json;
+
 /// So that a flood does not push everything else out of the log.
 const LOG_BYTES: usize = 128 << 10;
 const LOG_PERIOD: Duration = Duration::from_secs(60);
@@ -18,8 +20,9 @@ impl Censor {
     pub fn new(secrets: &[String]) -> Self {
         let lines =
             secrets.iter().flat_map(|secret| secret.lines()).filter(|it| !it.trim().is_empty());
-        let mut secrets: Vec<_> =
-            lines.flat_map(|line| [line.to_owned(), line.escape_debug().to_string()]).collect();
+        let mut secrets: Vec<_> = lines
+            .flat_map(|line| [line.to_owned(), line.escape_debug().to_string(), ascii_json(line)])
+            .collect();
         // One secret may hold another.
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         Self(secrets)
@@ -28,6 +31,12 @@ impl Censor {
     pub fn apply(&self, text: &str) -> String {
         self.0.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[secret]"))
     }
+}
+
+/// As Python writes a string in JSON.
+fn ascii_json(text: &str) -> String {
+    let quoted = json_escape_simd::escape(text);
+    escape_in_json(&quoted[1..quoted.len() - 1], |_| true)
 }
 
 pub struct SourceLog {

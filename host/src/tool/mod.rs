@@ -45,6 +45,7 @@ impl ToolSpec {
             let mut inlined = references::inline(Arc::unwrap_or_clone(std::mem::take(schema)))?;
             let shape = Shape::of_object(&inlined);
             let has_type_list = schema::tidy(&mut inlined, nulls);
+            references::check_remaining(&mut inlined)?;
             *schema = Arc::new(inlined);
             Ok::<_, String>((shape, has_type_list))
         };

@@ -66,6 +66,24 @@ pub fn inline(mut schema: JsonObject) -> Result<JsonObject, String> {
     Ok(schema)
 }
 
+/// Rewriting may have moved what a recursive reference points at.
+pub fn check_remaining(schema: &mut JsonObject) -> Result<(), String> {
+    let (mut references, mut unvisited) = (Vec::new(), vec![&mut *schema]);
+    while let Some(schema) = unvisited.pop() {
+        references.extend(schema.get("$ref").and_then(Value::as_str).map(str::to_owned));
+        unvisited.extend(subschemas(schema));
+    }
+    let root = if references.is_empty() { Value::Null } else { schema.clone().into() };
+    match references.iter().find(|it| target_of(&root, it).is_none()) {
+        Some(it) => Err(format!("its schema refers back to {it:.200}; move that to `$defs`")),
+        None => Ok(()),
+    }
+}
+
+fn target_of<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
+    root.pointer(&percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()?)
+}
+
 struct Inliner<'a> {
     root: &'a Value,
     /// The references that are being expanded.
@@ -92,9 +110,7 @@ impl Inliner<'_> {
             self.recursive = true;
             return Ok(());
         }
-        let pointer =
-            reference.strip_prefix('#').and_then(|it| percent_decode_str(it).decode_utf8().ok());
-        let mut target = match pointer.and_then(|pointer| self.root.pointer(&pointer)) {
+        let mut target = match target_of(self.root, &reference) {
             Some(Value::Object(target)) => target.clone(),
             Some(Value::Bool(true)) => JsonObject::new(),
             Some(Value::Bool(false)) => JsonObject::from_iter([("not".to_owned(), json!({}))]),

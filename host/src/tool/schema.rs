@@ -107,7 +107,13 @@ fn update_draft(schema: &mut JsonObject) {
 
 /// Writes a list of types as `anyOf`, each choice with the keywords that are about its type.
 fn split_types(schema: &mut JsonObject) -> bool {
-    let Some(Value::Array(types)) = schema.get("type").cloned() else { return false };
+    let Some(Value::Array(listed)) = schema.get("type") else { return false };
+    let mut types = Vec::new();
+    for name in listed {
+        if !types.contains(name) {
+            types.push(name.clone());
+        }
+    }
     if let [only] = &*types {
         schema["type"] = only.clone();
         return false;

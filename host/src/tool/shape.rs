@@ -72,6 +72,10 @@ impl Shape {
             }
             shape.types = types;
         }
+        // OpenAPI's way to allow it.
+        if schema.get("nullable") == Some(&Value::Bool(true)) && !shape.types.is_empty() {
+            shape.types.push("null");
+        }
         if schema.contains_key(ALSO_INTEGER) {
             shape.types.push("integer");
         }

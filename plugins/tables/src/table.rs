@@ -49,10 +49,10 @@ pub struct List(String);
 
 impl List {
     pub fn choose(list: Option<String>) -> Result<Self> {
-        let list = list.unwrap_or_else(|| pegboard_sdk::caller().list);
+        let list = list.map_or_else(|| pegboard_sdk::caller().list, |id| id.trim().to_owned());
         ensure!(
             pegboard_sdk::may_see_list(&list),
-            "there is no list {} that you may see; give the id of one as `list`",
+            "there is no list {} that you may see, or you may only read it; give the id of one as `list`",
             shown(list)
         );
         Ok(Self(list))

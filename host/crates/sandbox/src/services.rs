@@ -10,7 +10,7 @@ use crate::{CallerInfo, Denial};
 /// For one call.
 pub trait CallServices: Send + Sync {
     fn caller(&self) -> CallerInfo;
-    fn may_see_list(&self, id: &str) -> bool;
+    fn may_see_list(&self, id: &str, to_change: bool) -> bool;
     fn progress(&self, done: f64, total: Option<f64>, message: Option<String>);
     /// The guest is told only that it was denied, so that it learns nothing of the machine.
     fn note_denial(&self, denial: Denial);

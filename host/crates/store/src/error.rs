@@ -64,6 +64,10 @@ pub enum Refusal {
     UnknownLink(String),
     #[error("{0} has subtasks, such as {1}; delete them or give them another parent first")]
     HasSubtasks(TaskId, TaskId),
+    #[error(
+        "a task that you may not change depends on {0}; cancel it instead, or ask the operator"
+    )]
+    NeededElsewhere(TaskId),
     #[error("the {0} `{1}` is used twice; each task needs its own")]
     Repeated(&'static str, String),
     #[error(

@@ -35,11 +35,13 @@ impl CallServices for Errand {
         }
     }
 
-    fn may_see_list(&self, id: &str) -> bool {
-        let exists = |id| {
-            self.host.operations.read_as(&self.caller).and_then(|reader| reader.list(&id)).is_ok()
-        };
-        id.parse().is_ok_and(exists)
+    fn may_see_list(&self, id: &str, to_change: bool) -> bool {
+        let operations = &self.host.operations;
+        let list =
+            id.parse().ok().and_then(|id| operations.read_as(&self.caller).ok()?.list(&id).ok());
+        list.is_some_and(|list| {
+            !(to_change && operations.reach(&self.caller).read_only.contains(&list.id))
+        })
     }
 
     fn progress(&self, done: f64, total: Option<f64>, message: Option<String>) {

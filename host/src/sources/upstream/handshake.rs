@@ -73,7 +73,7 @@ impl Link {
             };
             match reply {
                 Some(Ok(dialect)) => return self.agree(dialect),
-                Some(Err(failure)) if is_refusal(&failure) => lacks.note(Era::Stateless),
+                Some(Err(failure)) if is_refusal(&failure) => {}
                 Some(Err(failure)) => return Err(failure),
                 None => unanswered = Some(discovery),
             }
@@ -81,9 +81,10 @@ impl Link {
         match self.initialize(abilities).await {
             Ok(dialect) => {
                 // A server that was only slow to start has answered both by now.
-                if unanswered.is_some_and(|mut it| {
-                    !it.reply.try_recv().is_ok_and(|it| discovered(it).is_ok())
-                }) {
+                let was_slow = unanswered.is_some_and(|mut it| {
+                    it.reply.try_recv().is_ok_and(|it| discovered(it).is_ok())
+                });
+                if first == Era::Stateless && !was_slow {
                     lacks.note(Era::Stateless);
                 }
                 self.agree(dialect)
@@ -112,7 +113,7 @@ impl Link {
             "capabilities": abilities.declare(),
             "clientInfo": client_info(),
         });
-        let result = parsed(&self.ask_in(Era::Sessions, "initialize", &params).result().await?);
+        let result = parsed(&self.ask_in(Era::Sessions, "initialize", &params).result().await?)?;
         let version = result.get("protocolVersion").and_then(Value::as_str).unwrap_or_default();
         if !ProtocolVersion::KNOWN_VERSIONS.iter().any(|it| it.as_str() == version) {
             return Err(Failure::Rejected(format!(
@@ -136,7 +137,7 @@ impl Link {
 }
 
 fn discovered(reply: Result<Members, Failure>) -> Result<Dialect, Failure> {
-    let result = parsed(&reply?);
+    let result = parsed(&reply?)?;
     let mut versions =
         result.get("supportedVersions").and_then(Value::as_array).into_iter().flatten();
     if versions.any(|it| it == ProtocolVersion::V_2026_07_28.as_str()) {

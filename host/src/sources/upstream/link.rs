@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::handshake::Dialect;
-use super::questions::Strays;
+use super::questions::{Asking, Strays};
 use super::remote::Remote;
 use crate::gateway::{Era, Level};
 use crate::lines::MAX_MESSAGE;
@@ -46,6 +46,8 @@ pub struct Table {
     last_id: u64,
     pub waiting: BTreeMap<u64, Waiting>,
     pub strays: Strays,
+    /// Questions whose call has ended, and which may have been for one that has not.
+    pub adrift: Vec<Asking>,
     pub log_level: Option<Level>,
     /// How many subscribers each URI has.
     pub watched: HashMap<String, usize>,
@@ -57,9 +59,7 @@ pub struct Waiting {
     pub seat: Option<u64>,
     pub notices: mpsc::Sender<Notice>,
     reply: oneshot::Sender<Result<Members, Failure>>,
-    /// While the client is being asked something: the id of the server's request, and what tells
-    /// the client when no answer is needed any more.
-    pub asking: Option<(Value, tokio_util::sync::DropGuard)>,
+    pub asking: Option<Asking>,
 }
 
 pub enum Notice {
@@ -234,10 +234,11 @@ impl Link {
             (Some(method), None, _) => self.on_notification(&method, params, within),
             (None, id, Some(outcome)) => {
                 let id = id.and_then(|id| id.as_u64().or_else(|| id.as_str()?.parse().ok()));
-                id.or(within)
-                    .into_iter()
-                    .zip([outcome])
-                    .for_each(|(id, outcome)| self.settle(id, outcome));
+                // A server that cannot parse a request has no id to answer with.
+                let only = || self.table.lock().only_request().filter(|_| outcome.is_err());
+                if let Some(id) = id.or(within).or_else(only) {
+                    self.settle(id, outcome);
+                }
             }
             _ => {
                 return text.contains("\"jsonrpc\"")
@@ -286,7 +287,9 @@ impl Link {
     }
 
     pub fn settle(&self, id: u64, outcome: Result<Members, Failure>) {
-        if let Some(waiting) = self.table.lock().waiting.remove(&id) {
+        let mut table = self.table.lock();
+        if let Some(waiting) = table.waiting.remove(&id) {
+            table.set_adrift(waiting.asking);
             let _ = waiting.reply.send(outcome);
         }
     }
@@ -307,6 +310,7 @@ impl Link {
         for waiting in std::mem::take(&mut table.waiting).into_values() {
             let _ = waiting.reply.send(Err(Failure::Lost(words.clone())));
         }
+        table.adrift.clear();
         drop(table);
         self.closed.cancel();
     }
@@ -326,6 +330,11 @@ impl Pending {
 
 impl Drop for Pending {
     fn drop(&mut self) {
+        while let Ok(notice) = self.notices.try_recv() {
+            if let Notice::Asks(id, _) = notice {
+                self.link.give_no_answer(id);
+            }
+        }
         let mut table = self.link.table.lock();
         let Some(waiting) = table.waiting.remove(&self.id) else {
             // A response that is read to its end leaves its connection fit for the next request.
@@ -342,7 +351,9 @@ impl Drop for Pending {
     }
 }
 
-pub fn parsed(members: &Members) -> JsonObject {
-    let parse = |raw: &RawValue| serde_json::from_str(raw.get()).unwrap_or_default();
-    members.iter().map(|(name, raw)| (name.clone(), parse(raw))).collect()
+/// Valid JSON can still be nested too deeply, or hold half a surrogate pair.
+pub fn parsed(members: &Members) -> Result<JsonObject, Failure> {
+    let unreadable = |error| Failure::Lost(format!("its reply cannot be read ({error})"));
+    let parse = |raw: &RawValue| serde_json::from_str(raw.get()).map_err(unreadable);
+    members.iter().map(|(name, raw)| Ok((name.clone(), parse(raw)?))).collect()
 }

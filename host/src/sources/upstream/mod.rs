@@ -86,7 +86,10 @@ impl Source for ServerSource {
         async move {
             let name = params["uri"].as_str().or(params["name"].as_str());
             match self.server.relay(call, Request { name, ..Request::new(method, &params) }).await {
-                Ok(step) => Ok(step.map(|result| link::parsed(&result))),
+                Ok(Step::Done(result)) => {
+                    link::parsed(&result).map(Step::Done).map_err(|it| self.server.explain(it))
+                }
+                Ok(Step::Asks(question)) => Ok(Step::Asks(question)),
                 // The host says that it completes, whether or not each server does.
                 Err(Failure::Error(error)) if error.code == ErrorCode::METHOD_NOT_FOUND => {
                     Err(ErrorData::invalid_params(error.message, error.data))

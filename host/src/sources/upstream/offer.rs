@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use rmcp::model::{ErrorCode, Tool};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::link::{Failure, Link, parsed};
+use super::link::{Failure, Link};
 use super::param_headers::ParamHeaders;
 use crate::config::server::{ServerEntry, ServerId};
 use crate::gateway::Catalog;
@@ -24,7 +25,7 @@ pub struct Listed {
     tools: Vec<Value>,
     catalog: Catalog,
     pub instructions: Option<String>,
-    warnings: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -95,11 +96,9 @@ impl Link {
             self.list("prompts", "prompts/list", "prompts"),
         );
         let mut warnings = Vec::new();
-        let mut keep = |what, list: Result<(Vec<Value>, bool), Failure>| match list {
-            Ok((items, is_whole)) => {
-                warnings.extend((!is_whole).then(|| {
-                    format!("it lists too many {what}, and only the first {} are kept", items.len())
-                }));
+        let mut keep = |what, list: Result<(Vec<Value>, Vec<String>), Failure>| match list {
+            Ok((items, faults)) => {
+                warnings.extend(faults.iter().map(|fault| format!("of its {what}, {fault}")));
                 Ok(items)
             }
             Err(failure @ Failure::Error(_)) if what != "tools" => {
@@ -118,21 +117,21 @@ impl Link {
         Ok(Listed { tools, catalog, instructions, warnings })
     }
 
-    /// Also says whether that is all of it.
+    /// Also says what is left out.
     async fn list(
         self: &Arc<Self>,
         capability: &str,
         method: &'static str,
         field: &str,
-    ) -> Result<(Vec<Value>, bool), Failure> {
-        let (mut items, mut params, mut bytes) = (Vec::new(), json!({}), 0);
+    ) -> Result<(Vec<Value>, Vec<String>), Failure> {
+        let (mut items, mut faults, mut params, mut bytes) = (Vec::new(), Vec::new(), json!({}), 0);
         if self.dialect.get().is_none_or(|it| it.capabilities[capability].is_null()) {
-            return Ok((items, true));
+            return Ok((items, faults));
         }
         for _ in 0..MAX_PAGES {
             let page = match self.ask(method, &params).result().await {
                 Err(Failure::Error(error)) if error.code == ErrorCode::METHOD_NOT_FOUND => {
-                    return Ok((items, true));
+                    return Ok((items, faults));
                 }
                 page => page?,
             };
@@ -140,18 +139,28 @@ impl Link {
             if bytes > MAX_MESSAGE {
                 break;
             }
-            let mut page = parsed(&page);
-            if let Some(Value::Array(more)) = page.remove(field) {
-                items.extend(more);
+            let more = page
+                .get(field)
+                .and_then(|it| serde_json::from_str::<Vec<&RawValue>>(it.get()).ok());
+            for item in more.into_iter().flatten().map(RawValue::get) {
+                match serde_json::from_str(item) {
+                    Ok(item) => items.push(item),
+                    Err(error) => {
+                        faults.push(format!("the one that begins {item:.60} is left out: {error}"))
+                    }
+                }
             }
             match page
-                .remove("nextCursor")
-                .filter(|it| it.as_str().is_some_and(|it| !it.is_empty()))
+                .get("nextCursor")
+                .and_then(|it| serde_json::from_str::<String>(it.get()).ok())
             {
-                Some(cursor) if cursor != params["cursor"] => params["cursor"] = cursor,
-                _ => return Ok((items, true)),
+                Some(cursor) if !cursor.is_empty() && params["cursor"] != cursor => {
+                    params["cursor"] = cursor.into()
+                }
+                _ => return Ok((items, faults)),
             }
         }
-        Ok((items, false))
+        faults.push(format!("there are too many, and only the first {} are kept", items.len()));
+        Ok((items, faults))
     }
 }

@@ -23,6 +23,9 @@ const HOLD_TIME: Duration = Duration::from_secs(3600);
 /// How long a server may go on with a request that was cancelled.
 const STRAY_TIME: Duration = Duration::from_secs(60);
 
+/// The id of a request of the server's, and what tells the client when it needs no answer any more.
+pub type Asking = (Value, DropGuard);
+
 /// The callers who have cancelled a request lately.
 #[derive(Default)]
 pub struct Strays(HashMap<u64, Instant>);
@@ -45,7 +48,20 @@ impl Table {
         seats.all(|seat| seat == latest.seat).then_some(*id)
     }
 
+    pub fn only_request(&self) -> Option<u64> {
+        self.waiting.keys().next().copied().filter(|_| self.waiting.len() == 1)
+    }
+
+    /// Which of one caller's calls a question is for was a guess, so it stays open while any runs.
+    pub fn set_adrift(&mut self, asking: Option<Asking>) {
+        self.adrift.extend(asking);
+        if !self.adrift.is_empty() && self.waiting.values().all(|it| it.seat.is_none()) {
+            self.adrift.clear();
+        }
+    }
+
     pub fn withdraw_question(&mut self, id: &Value) {
+        self.adrift.retain(|(asked, _)| asked != id);
         for waiting in self.waiting.values_mut() {
             waiting.asking.take_if(|(asked, _)| asked == id);
         }
@@ -72,6 +88,12 @@ impl Link {
             Ok(result) => json!({"id": id, "result": result}),
             Err(error) => json!({"id": id, "error": error}),
         }));
+    }
+
+    pub fn give_no_answer(&self, id: Value) {
+        let error =
+            json!({"code": ErrorCode::INTERNAL_ERROR, "message": "the client did not answer"});
+        self.respond(id, Err(error));
     }
 
     pub fn decline(&self, id: Value, request: &Value) {
@@ -107,10 +129,13 @@ pub enum Resumed {
 impl HeldCalls {
     pub fn hold(self: &Arc<Self>, pending: Pending, id: Value, request: Value) -> Question {
         let (moot, given_up) = (CancellationToken::new(), CancellationToken::new());
-        match pending.link.table.lock().waiting.get_mut(&pending.id) {
-            Some(waiting) => waiting.asking = Some((id.clone(), moot.clone().drop_guard())),
-            None => moot.cancel(),
+        let (asking, mut table) =
+            (Some((id.clone(), moot.clone().drop_guard())), pending.link.table.lock());
+        match table.waiting.get_mut(&pending.id) {
+            Some(waiting) => waiting.asking = asking,
+            None => table.set_adrift(asking),
         }
+        drop(table);
         let mut queue = self.0.lock();
         queue.last_number += 1;
         let state =
@@ -135,7 +160,9 @@ impl HeldCalls {
         });
         tokio::spawn(async move {
             let _ = tokio::time::timeout(HOLD_TIME, given_up.cancelled()).await;
-            held.take(&name);
+            if let Some(call) = held.take(&name).filter(|it| !it.moot.is_cancelled()) {
+                call.pending.link.give_no_answer(call.id);
+            }
         });
         question
     }
@@ -145,10 +172,10 @@ impl HeldCalls {
         let HeldCall { pending, id, request, moot, .. } = self.take(answer.state.as_deref()?)?;
         match answer.responses.remove(KEY) {
             _ if moot.is_cancelled() => {}
-            Some(response) => pending.link.respond(id, response),
+            Some(response) => pending.link.respond(id.clone(), response),
             None => return Some(Resumed::Unanswered(self.hold(pending, id, request))),
         }
-        pending.link.table.lock().waiting.get_mut(&pending.id).map(|it| it.asking.take());
+        pending.link.table.lock().withdraw_question(&id);
         Some(Resumed::Running(pending))
     }
 

@@ -74,7 +74,7 @@ impl Server {
                 reply = &mut pending.reply => {
                     let reply = reply.unwrap_or_else(|_| Err(Failure::Lost("the host is stopping".into())));
                     self.note_reply(&reply, tenancy);
-                    return reply.map(step_of);
+                    return reply.and_then(step_of);
                 }
                 () = &mut silence => {
                     self.runtime.spawn(pending.link.clone().close_if_deaf());
@@ -170,18 +170,18 @@ fn add_answer(request: &mut Request, Answer { state, responses }: Answer) -> Res
     Ok(())
 }
 
-fn step_of(mut result: Members) -> Step<Members> {
+fn step_of(mut result: Members) -> Result<Step<Members>, Failure> {
     if result.remove("resultType").is_none_or(|it| it.get() != r#""input_required""#) {
-        return Step::Done(result);
+        return Ok(Step::Done(result));
     }
-    let mut result = super::link::parsed(&result);
+    let mut result = super::link::parsed(&result)?;
     let requests = result.remove("inputRequests").and_then(|it| serde_json::from_value(it).ok());
-    Step::Asks(Box::new(Question {
+    Ok(Step::Asks(Box::new(Question {
         requests: requests.unwrap_or_default(),
         state: result
             .get("requestState")
             .and_then(Value::as_str)
             .map(|it| format!("{OWN_STATE}{it}")),
         ..Question::default()
-    }))
+    })))
 }

@@ -1,7 +1,7 @@
 //! A link over Streamable HTTP.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::StreamExt;
@@ -138,15 +138,21 @@ impl Remote {
     pub fn listen(self: &Arc<Self>, link: Arc<Link>) {
         let (remote, closed) = (self.clone(), link.closed.clone());
         self.runtime.spawn(closed.run_until_cancelled_owned(async move {
-            let (mut position, mut pause, mut has_worked) =
-                (Position::default(), RECONNECT_PAUSE, false);
+            let (mut position, mut pause, mut has_worked, mut was_down) =
+                (Position::default(), RECONNECT_PAUSE, false, false);
             loop {
                 match remote.resume(&position).await {
                     Ok(response) if response.status().is_success() => {
-                        // What changed before the stream was open went untold.
-                        link.lists_changed.notify_one();
-                        (pause, has_worked) = (RECONNECT_PAUSE, true);
+                        // What changed while no stream was open went untold.
+                        if pause == RECONNECT_PAUSE || was_down {
+                            link.lists_changed.notify_one();
+                        }
+                        let opened = Instant::now();
                         let _ = remote.read(&link, None, response, &mut position).await;
+                        let is_brief = opened.elapsed() < RECONNECT_PAUSE;
+                        pause =
+                            if is_brief { (pause * 2).min(LONGEST_PAUSE) } else { RECONNECT_PAUSE };
+                        (has_worked, was_down) = (true, false);
                     }
                     Ok(response) if response.status().is_client_error() => {
                         if has_worked
@@ -157,7 +163,7 @@ impl Remote {
                         }
                         return;
                     }
-                    _ => pause = (pause * 2).min(LONGEST_PAUSE),
+                    _ => (pause, was_down) = ((pause * 2).min(LONGEST_PAUSE), true),
                 }
                 sleep(pause).await;
             }
@@ -259,7 +265,7 @@ impl Remote {
         });
         // The TypeScript SDK's examples answer 400 where the specification has 404.
         let names_session =
-            status == StatusCode::BAD_REQUEST && body.to_lowercase().contains("session id");
+            status == StatusCode::BAD_REQUEST && body.contains("No valid session ID");
         match (status, error) {
             _ if self.session.get().is_some()
                 && (status == StatusCode::NOT_FOUND || names_session) =>
@@ -269,10 +275,13 @@ impl Remote {
             (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => Failure::NotSent(format!(
                 "it answered HTTP {status}; check its `headers` or its login"
             )),
+            (_, Some(error)) => Failure::Error(error),
+            (StatusCode::TOO_MANY_REQUESTS, _) => {
+                Failure::NotSent(format!("it answered HTTP {status}; try again later"))
+            }
             (_, _) if status.is_server_error() => {
                 Failure::Lost(format!("it answered HTTP {status}"))
             }
-            (_, Some(error)) => Failure::Error(error),
             _ => Failure::Rejected(format!(
                 "it answered HTTP {status}; check that `url` is a Streamable HTTP endpoint"
             )),

@@ -28,7 +28,8 @@ use crate::gateway::{Call, Client, Seat, State, Via};
 use crate::home::{Home, replace_file};
 use crate::tool::Members;
 
-const HOST: u64 = 0;
+/// The seat of the host's own tenancy.
+pub const HOST: u64 = 0;
 
 /// Everything that decides how a server runs. While this is equal, the server is left alone.
 #[derive(Clone, PartialEq)]
@@ -59,7 +60,7 @@ struct Standings {
     common: Standing,
     /// By seat.
     personal: HashMap<u64, Standing>,
-    /// It ended in the home, which says little about how it will do in a caller's folder.
+    /// It ended in an empty folder, which says little about how it will do in a caller's folder.
     may_need_folder: bool,
     /// The last thing that went wrong for anyone, until something goes right.
     trouble: Option<String>,
@@ -145,7 +146,8 @@ impl Server {
         drop(standings);
         match own {
             Some(Standing::Starting(since)) => return Some(since),
-            None | Some(Standing::Failed(_)) if is_needed => {}
+            Some(Standing::Failed(_)) => {}
+            None if is_needed => {}
             _ => return None,
         }
         let tenancy = self.tenancy_of(call);
@@ -189,9 +191,10 @@ impl Server {
         link: &Arc<Link>,
     ) -> Result<(), Failure> {
         let listing = timeout(self.plan.entry.start_timeout.0, link.list_all()).await;
-        let listed = listing.map_err(|_| {
+        let mut listed = listing.map_err(|_| {
             Failure::Lost("it did not list its tools within its `start_timeout`".into())
         })??;
+        listed.warnings.iter_mut().for_each(|it| *it = tenancy.censor().apply(it));
         if tenancy.ended.is_cancelled() {
             return Ok(());
         }
@@ -268,7 +271,8 @@ impl Server {
         if seat == HOST {
             standings.may_need_folder = has_exited && self.plan.entry.follows_folder();
         }
-        let decides = seat == HOST || standings.personal.contains_key(&seat);
+        let decides = seat == HOST
+            || standings.personal.get(&seat).is_some_and(|it| !matches!(it, Standing::Ready(_)));
         drop(standings);
         self.note_trouble(why.to_owned());
         if decides {
@@ -301,7 +305,10 @@ impl Server {
                 standings.common = standing;
                 true
             }
-            Some(standing) => standings.personal.insert(seat, standing).is_some() | true,
+            Some(standing) => {
+                standings.personal.insert(seat, standing);
+                true
+            }
             None => standings.personal.remove(&seat).is_some(),
         };
         drop(standings);

@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::link::{Failure, Link};
 use super::output::Printer;
+use super::server::HOST;
 use super::{Server, child, remote};
 use crate::config::Name;
 use crate::config::server::{Contact, Way};
@@ -225,23 +226,29 @@ impl Tenancy {
     async fn start(
         &self,
         contact: &Contact,
-        mut era: Era,
+        first: Era,
         abilities: Abilities,
     ) -> Result<Owned, (String, bool)> {
         let (server, censor) = (&self.server, Censor::new(&contact.secrets));
         let patience = server.plan.entry.start_timeout.0;
         let start = async {
+            let mut era = first;
             loop {
                 let link = self
                     .open(contact, &censor)
                     .await
                     .map_err(|why| (censor.apply(&format!("{why:#}")), false))?;
                 match link.0.shake_hands(era, abilities, &server.lacks).await {
-                    Ok(()) => return Ok(link),
+                    Ok(()) if era == first => return Ok(link),
+                    Ok(()) => {
+                        server.lacks.note(first);
+                        return Ok(link);
+                    }
                     // Some old servers end at a first message that is not `initialize`.
-                    Err(Failure::Lost(_)) if era == Era::Stateless => {
-                        server.lacks.note(era);
-                        era = Era::Sessions;
+                    Err(Failure::Lost(_))
+                        if era == Era::Stateless && link.0.closed.is_cancelled() =>
+                    {
+                        era = Era::Sessions
                     }
                     Err(failure) => {
                         return Err((censor.apply(&failure.words()), link.0.closed.is_cancelled()));
@@ -259,8 +266,12 @@ impl Tenancy {
         let (server, censor) = (&self.server, censor.clone());
         Ok(Owned(match &contact.way {
             Way::Program(program) => {
-                let dir =
-                    program.cwd.as_ref().or(self.dir.as_ref()).map_or(server.home.dir(), |it| it);
+                let dir = match program.cwd.as_ref().or(self.dir.as_ref()) {
+                    Some(dir) => dir,
+                    None => {
+                        &server.home.work_dir((self.seat.id != HOST).then_some(&self.key_name))?
+                    }
+                };
                 let printer = Printer { output: server.output.clone(), censor };
                 child::start(program, dir, printer, &server.children).map_err(|error| {
                     anyhow::anyhow!("it cannot be started in {}: {error}", dir.display())

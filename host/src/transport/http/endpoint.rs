@@ -120,7 +120,16 @@ impl Endpoint {
         caller: &Arc<Caller>,
         only: Option<EntryKey>,
     ) -> Result<Response, Refusal> {
-        let message = mcp::parse(&read_json(headers, body).await?);
+        let (message, length) =
+            read_json(headers, body).await.map(|it| (mcp::parse(&it), it.len()))?;
+        // Answers and cancellations always get in, since they are what makes room.
+        let is_work = matches!(message, Message::Request(_) | Message::Batch(_));
+        let room = caller.take_room(if is_work { length } else { 0 }).ok_or_else(|| {
+            Refusal(
+                StatusCode::TOO_MANY_REQUESTS,
+                "this key has 4,096 requests or 64 MiB in flight; let some end first".into(),
+            )
+        })?;
         let (stands_alone, opens_session) = match &message {
             Message::Request(request) => match headers::check(headers, request) {
                 Ok(stands_alone) => (stands_alone, request.method == "initialize"),
@@ -149,14 +158,21 @@ impl Endpoint {
 
         let is_invalid = matches!(message, Message::Invalid(_));
         let (outbox, mut early) = mcp::outbox();
-        let mut reply = match session.handle(message, &outbox) {
+        let response = match session.handle(message, &outbox) {
+            mcp::Response::Later(reply) => {
+                mcp::Response::Later(reply.inspect(move |_| drop(room)).boxed())
+            }
+            other => other,
+        };
+        let mut reply = match response {
             mcp::Response::Nothing => ready(None).boxed(),
             mcp::Response::Now(reply) => ready(Some(reply)).boxed(),
             mcp::Response::Stream(messages) => return Ok(events(caller, messages)),
             // In a session only a notification cancels; elsewhere, closing the connection does.
             mcp::Response::Later(reply) if outlives_request => {
                 let reply = caller.seat.ended.clone().run_until_cancelled_owned(reply);
-                self.host.connections.spawn(reply).map(|joined| joined.ok()??).boxed()
+                let reply = session.ended().clone().run_until_cancelled_owned(reply);
+                self.host.connections.spawn(reply).map(|joined| joined.ok()???).boxed()
             }
             mcp::Response::Later(reply) => reply,
         };

@@ -6,7 +6,7 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 
 use super::Refusal;
-use crate::access::keys::Keys;
+use crate::access::keys::{KEY_PREFIX, Keys};
 use crate::config::PublicUrl;
 use crate::gateway::Caller;
 use crate::http_client::{address_in, is_loopback};
@@ -27,9 +27,12 @@ pub(super) fn identify(
     let bearer = text("authorization")
         .and_then(|it| it.split_once(' '))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-    let mut offered = bearer.map(|(_, key)| key).into_iter().chain(text("x-pegboard-key"));
-    let caller = offered.find_map(|key| keys.caller_with(key));
-    caller.or_else(|| keys.keyless_caller().filter(|_| door.is_loopback)).ok_or_else(no_valid_key)
+    let offered = bearer.map(|(_, key)| key).into_iter().chain(text("x-pegboard-key"));
+    let caller = offered.clone().find_map(|key| keys.caller_with(key));
+    // A key that was revoked must not gain the rights of having none.
+    let is_keyless =
+        door.is_loopback && !offered.into_iter().any(|key| key.trim().starts_with(KEY_PREFIX));
+    caller.or_else(|| keys.keyless_caller().filter(|_| is_keyless)).ok_or_else(no_valid_key)
 }
 
 pub(super) fn no_valid_key() -> Refusal {

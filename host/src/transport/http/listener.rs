@@ -45,7 +45,8 @@ impl Http {
         Some(format!("http{}://{address}/mcp", if is_secure { "s" } else { "" }))
     }
 
-    /// If the new settings or address cannot be had, the old ones go on serving.
+    /// If the new settings or address cannot be had, the old ones go on serving, unless the two
+    /// addresses overlap.
     pub async fn configure(
         &mut self,
         host: &Arc<Host>,

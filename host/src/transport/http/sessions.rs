@@ -77,6 +77,6 @@ impl Sessions {
     }
 
     pub fn remove(&self, id: &str) {
-        self.0.lock().remove(id).inspect(|kept| kept.session.cancel_all());
+        self.0.lock().remove(id).inspect(|kept| kept.session.ended().cancel());
     }
 }

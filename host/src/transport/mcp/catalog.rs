@@ -56,7 +56,7 @@ impl Exchange {
             let read = || resources::read(&host.operations, caller, uri);
             let contents = host
                 .gateway
-                .read_as(&self.call(), resources::judged_as(&topic), json!({"uri": uri}), read)
+                .read_as(self.call(), resources::judged_as(&topic), json!({"uri": uri}), read)
                 .await?;
             return Ok(Reply::list(
                 &self.id,
@@ -65,8 +65,10 @@ impl Exchange {
                 &self.version,
             ));
         }
-        let target =
-            self.locate(Section::Resources, uri).await?.ok_or_else(|| resources::unknown(uri))?;
+        let target = self
+            .locate_or_record(Section::Resources, uri)
+            .await?
+            .ok_or_else(|| resources::unknown(uri))?;
         let attempt = |call, _| host.gateway.consult(call, &target, json!({}));
         let reply = |result| Reply::private(&self.id, result, &self.version);
         self.converse(["resources/read", uri], Arguments::default(), attempt, reply).await
@@ -77,7 +79,7 @@ impl Exchange {
         let unknown = || {
             ErrorData::invalid_params("unknown prompt; list the prompts to see their names", None)
         };
-        let target = self.locate(Section::Prompts, name).await?.ok_or_else(unknown)?;
+        let target = self.locate_or_record(Section::Prompts, name).await?.ok_or_else(unknown)?;
         let arguments = self.params.arguments.as_ref().map_or("{}".to_owned(), Arguments::to_json);
         let arguments: Value = serde_json::from_str(&arguments).unwrap_or_default();
         let attempt = |call, _| {
@@ -106,6 +108,18 @@ impl Exchange {
         };
         let result = result.map_or_else(|| json!({"completion": {"values": []}}), Value::Object);
         Ok(Reply::object(&self.id, result, &self.version))
+    }
+
+    async fn locate_or_record(
+        &self,
+        section: Section,
+        given: &str,
+    ) -> Result<Option<Target>, ErrorData> {
+        let target = self.locate(section, given).await?;
+        if target.is_none() {
+            self.session.host.gateway.note_unknown(&self.call(), section);
+        }
+        Ok(target)
     }
 
     pub fn uri(&self) -> Result<&str, ErrorData> {

@@ -1,6 +1,6 @@
 //! One client's conversation: its protocol version, its requests and its calls in flight.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Waker};
 
@@ -15,6 +15,7 @@ use rmcp::model::{
 };
 use serde_json::json;
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
 use super::calls::{Exchange, missing};
 use super::questions::Questions;
@@ -48,6 +49,9 @@ pub struct Session {
     pub(super) questions: Questions,
     /// One at a time, because a batch's replies pile up until its last.
     batching: tokio::sync::Mutex<()>,
+    /// The requests in batches that have yet to start, and have not been cancelled.
+    batched: Mutex<HashSet<Id>>,
+    ended: OnceLock<CancellationToken>,
 }
 
 impl Session {
@@ -66,6 +70,8 @@ impl Session {
             log_level,
             questions: Questions::default(),
             batching,
+            batched: Mutex::default(),
+            ended: OnceLock::new(),
         })
     }
 
@@ -85,10 +91,15 @@ impl Session {
                     .unwrap_or_else(|error| Response::Now(Reply::error(Some(&id), &error)))
             }
             Message::Cancelled(id) => {
+                self.batched.lock().remove(&id);
                 self.in_flight.lock().remove(&id).inspect(|call| call.abort());
                 Response::Nothing
             }
             Message::Batch(messages) => {
+                let ids = messages.iter().filter_map(|it| {
+                    if let Message::Request(it) = it { Some(it.id.clone()) } else { None }
+                });
+                self.batched.lock().extend(ids);
                 Response::Later(self.clone().batch(messages, outbox.clone()).boxed())
             }
             Message::Answered(id, result) => {
@@ -100,8 +111,9 @@ impl Session {
         }
     }
 
-    pub fn cancel_all(&self) {
-        self.in_flight.lock().drain().for_each(|(_, call)| call.abort());
+    /// For a transport on which requests outlive their connection, until the session ends.
+    pub fn ended(&self) -> &CancellationToken {
+        self.ended.get_or_init(CancellationToken::new)
     }
 
     /// For when nothing more will be read from the client.
@@ -273,6 +285,7 @@ impl Session {
         for message in messages {
             self.caller.tenant.unpaused().await;
             let message = match message {
+                Message::Request(request) if !self.batched.lock().remove(&request.id) => continue,
                 Message::Request(request)
                     if replies.iter().map(Vec::len).sum::<usize>() > MAX_MESSAGE =>
                 {

@@ -21,6 +21,7 @@ use crate::sources::builtin::resources;
 
 /// Of other sources' resources, each of which costs a request to its server.
 const MAX_WATCHED: usize = 256;
+const MAX_URI: usize = 2048;
 const MAX_UNREAD: usize = 1024;
 
 /// Those of one stream of notifications.
@@ -114,6 +115,9 @@ impl Exchange {
     async fn add_to(&self, subscriptions: &Arc<Subscriptions>, uri: &str) -> Result<(), ErrorData> {
         let (host, refusal) =
             (&self.session.host, |why: String| Err(ErrorData::invalid_params(why, None)));
+        if uri.len() > MAX_URI {
+            return refusal(format!("a URI to subscribe to has at most {MAX_URI} bytes"));
+        }
         if let Some(topic) = self.session.builtin_topic(uri) {
             let tool = resources::judged_as(&topic);
             if !host.gateway.allows(&self.session.caller, tool) {

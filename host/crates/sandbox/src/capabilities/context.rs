@@ -21,7 +21,7 @@ impl context::Host for State {
     }
 
     fn may_see_list(&mut self, id: String) -> bool {
-        self.call.as_ref().is_some_and(|call| call.services.may_see_list(&id))
+        self.call.as_ref().is_some_and(|call| call.services.may_see_list(&id, !call.read_only))
     }
 
     fn may_access(&mut self, path: String, write: bool) -> bool {

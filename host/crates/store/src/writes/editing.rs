@@ -35,7 +35,14 @@ impl Operation<'_, '_> {
         if let [child] = *self.tables.first_members(Facet::child_of(id), 1)? {
             return Err(Refusal::HasSubtasks(id, child).into());
         }
-        for dependent in self.tables.first_members(Facet::dependent_of(id), usize::MAX)? {
+        let dependents = self.tables.first_members(Facet::dependent_of(id), usize::MAX)?;
+        for dependent in &dependents {
+            match self.tables.writable_head(&self.actor.reach, *dependent) {
+                Err(Error::Refused(_)) => return Err(Refusal::NeededElsewhere(id).into()),
+                checked => checked?,
+            };
+        }
+        for dependent in dependents {
             let old = self.tables.task(dependent)?;
             let mut freed = edits::next_version(&old, self.now);
             freed.head.depends_on.retain(|dependency| *dependency != id);
