@@ -7,7 +7,7 @@ mod output;
 
 use serde_json::{Value, json};
 
-use crate::native::{Use, is_native};
+use crate::native::is_native;
 use crate::{Brief, Invocation, KEY_VARIABLE, Rules};
 
 pub use output::Output;
@@ -43,8 +43,8 @@ const WITHOUT_OWN_TOOLS: &[&str] = &[
 pub fn check(rules: Rules) -> Result<(), String> {
     const TURN_OFF: &str = "set `allowed_tools` to the pegboard tools that it needs, which turns \
                             Codex's own tools off, or use a claude-code runtime";
-    if let Some(allowed) = rules.allowed_tools {
-        return first_native(allowed).map_or(Ok(()), |pattern| {
+    if !has_own_tools(rules) {
+        return first_native(rules.allowed_tools.unwrap_or_default()).map_or(Ok(()), |pattern| {
             Err(format!(
                 "Codex cannot enforce `{pattern}` in `allowed_tools`, because its own tools are \
                  all on or all off; remove the pattern to run without them, remove \
@@ -58,10 +58,11 @@ pub fn check(rules: Rules) -> Result<(), String> {
              remove that, {TURN_OFF}"
         ))
     };
-    // A wildcard such as `*` denies the shell without naming it.
-    let shell = Use::new("Bash", &json!({ "command": "true" }), "/".as_ref());
-    if let Some(pattern) = first_native(rules.auto_deny).or(shell.caught_by(rules.auto_deny)) {
+    if let Some(pattern) = rules.auto_deny.iter().find(|it| *it == "*" || is_native(it)) {
         return unenforceable(format!("`{pattern}` in `auto_deny`"));
+    }
+    if covers_all(rules.auto_approve) {
+        return Ok(());
     }
     if let Some(pattern) = first_native(rules.auto_approve) {
         return unenforceable(format!("`{pattern}` in `auto_approve`"));
@@ -73,7 +74,7 @@ pub fn check(rules: Rules) -> Result<(), String> {
 }
 
 pub fn invocation(brief: &Brief) -> Invocation {
-    let has_own_tools = brief.rules.allowed_tools.is_none();
+    let has_own_tools = has_own_tools(brief.rules);
     let mut args = Vec::from(["exec", "--json", "--skip-git-repo-check"].map(String::from));
     // The user's file is also what trusts a repository, so the repository's is left out with it.
     // Rules could let a command out of the sandbox.
@@ -102,6 +103,14 @@ pub fn invocation(brief: &Brief) -> Invocation {
     }
     args.push("-".into());
     Invocation { args, env }
+}
+
+fn has_own_tools(rules: Rules) -> bool {
+    rules.allowed_tools.is_none_or(covers_all)
+}
+
+fn covers_all(patterns: &[String]) -> bool {
+    patterns.iter().any(|pattern| pattern == "*")
 }
 
 fn first_native(patterns: &[String]) -> Option<&str> {
