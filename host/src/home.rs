@@ -116,6 +116,14 @@ impl Home {
         DirBuilder::new().recursive(true).mode(0o700).create(&dir).map(|()| dir)
     }
 
+    pub fn run_dir(&self, run: u64) -> PathBuf {
+        self.data_dir().join("runs").join(run.to_string())
+    }
+
+    pub fn worktrees_dir(&self) -> PathBuf {
+        self.0.join("worktrees")
+    }
+
     pub fn id_ceiling(&self) -> PathBuf {
         self.data_dir().join("id-ceiling")
     }

@@ -21,15 +21,13 @@ pub fn run(guests: &Guests, report: &mut Report) {
         let text: String = (0..40).map(|_| prose.task().1 + "\n").collect();
         fs::write(notes.path().join(format!("{number}.txt")), text).unwrap();
     }
-    let config = board.0.path().join("pegboard.toml");
     let entries = format!(
         "[plugins.u]\nsource = {:?}\nallow.tools = ['p0__echo']\n[plugins.fetch]\nallow.hosts = ['127.0.0.1:{}']\n[plugins.tables]\n[plugins.files]\nallow.read = [{:?}]\n",
         guests.unruly,
         site.port,
         notes.path()
     );
-    fs::write(&config, fs::read_to_string(&config).unwrap() + &entries).unwrap();
-    board.settle();
+    board.append(&entries);
 
     let (mut ours, mut other) = (board.client(), board.client());
     let echo = Work::call("p0__echo", json!({"text": SHORT}), SHORT);

@@ -58,6 +58,20 @@ impl Pegboard {
         board
     }
 
+    /// Puts these lines at the start of the config file.
+    pub fn prepend(&self, lines: &str) {
+        let config = self.0.path().join("pegboard.toml");
+        fs::write(&config, format!("{lines}\n{}", fs::read_to_string(&config).unwrap())).unwrap();
+        self.settle();
+    }
+
+    /// Adds these entries to the config file.
+    pub fn append(&self, entries: &str) {
+        let config = self.0.path().join("pegboard.toml");
+        fs::write(&config, fs::read_to_string(&config).unwrap() + entries).unwrap();
+        self.settle();
+    }
+
     pub fn settle(&self) {
         while self.status()["sources"]
             .as_array()

@@ -11,6 +11,8 @@ mod http;
 mod plugins;
 mod prose;
 mod report;
+mod runs;
+mod servers;
 #[path = "../support/site.rs"]
 mod site;
 mod tasks;
@@ -26,7 +28,7 @@ fn main() -> ExitCode {
     let guests = hosts::Guests::build();
     let mut report = report::Report::start();
     type Group = fn(&hosts::Guests, &mut report::Report);
-    let groups: [(&str, Group); 11] = [
+    let groups: [(&str, Group); 14] = [
         ("calls", plugins::calls),
         ("launch", plugins::launch),
         ("many", plugins::many),
@@ -34,6 +36,9 @@ fn main() -> ExitCode {
         ("text", plugins::text),
         ("http", http::echo),
         ("capabilities", capabilities::run),
+        ("servers", servers::beside_fastmcp),
+        ("policy", servers::policy),
+        ("runs", runs::start),
         ("tasks", tasks::beside_backlog),
         ("writes", tasks::writes),
         ("import", tasks::import),

@@ -25,7 +25,7 @@ fn filled(piece: &str, bytes: usize) -> String {
     piece.repeat(bytes / piece.len())
 }
 
-fn prose(bytes: usize) -> String {
+pub fn prose(bytes: usize) -> String {
     filled(
         "« Déjà vu », she said: \"the café's naïve menu\"\n\tC:\\notes\\été.txt has 42 lines.\n",
         bytes,

@@ -30,6 +30,8 @@ pub struct Approval {
     pub via: Via,
     pub profile: Name,
     pub tool: String,
+    /// What `--always` saves: the tool, or for an agent's own a pattern such as `Bash(make)`.
+    pub rule: String,
     /// JSON as text, so that nothing rounds or reorders what is shown.
     pub arguments: String,
     pub since: Timestamp,
@@ -45,7 +47,9 @@ pub struct Rule {
     pub created_at: Timestamp,
 }
 
-pub struct Approvals(Mutex<State>);
+pub struct Approvals(Mutex<State>, Announce);
+
+type Announce = Box<dyn Fn(&Caller, String) + Send + Sync>;
 
 struct State {
     timeout: Duration,
@@ -71,14 +75,13 @@ impl Drop for Withdrawal<'_> {
 }
 
 impl Approvals {
-    pub fn read(home: &Home) -> Result<Self> {
+    /// `announce` is given words for the operator about each call that begins to wait.
+    pub(crate) fn read(home: &Home, announce: Announce) -> Result<Self> {
         let (timeout, waiting, unfinished) = Default::default();
-        Ok(Self(Mutex::new(State {
-            timeout,
-            waiting,
-            unfinished,
-            rules: Records::read(home.rules())?,
-        })))
+        Ok(Self(
+            Mutex::new(State { timeout, waiting, unfinished, rules: Records::read(home.rules())? }),
+            announce,
+        ))
     }
 
     pub fn set_timeout(&self, timeout: Duration) {
@@ -90,7 +93,7 @@ impl Approvals {
         &self,
         caller: &Caller,
         profile: &Name,
-        tool: &str,
+        [tool, rule]: [&str; 2],
         arguments: String,
     ) -> Result<(), String> {
         let (id, (decide, decided)) =
@@ -110,21 +113,28 @@ impl Approvals {
                 via: caller.identity.via,
                 profile: profile.clone(),
                 tool: tool.to_owned(),
+                rule: rule.to_owned(),
                 arguments,
                 since: Timestamp::now(),
             };
             state.waiting.push(Waiting { shown, caller: caller.id, decide });
             state.timeout
         };
+        self.1(
+            caller,
+            format!("a call to {tool} waits for `pegboard approve {id}` or `pegboard deny {id}`"),
+        );
         let _withdrawal = Withdrawal(self, id);
-        match tokio::time::timeout(timeout, decided).await {
-            Ok(decision) => Ok(decision.unwrap_or(Err("the host is stopping"))?),
-            Err(_) => Err(format!(
-                "its approval timed out after {}. The operator can answer with `pegboard approvals`, \
-                 or add \"{tool}\" to auto_approve under [profiles.{profile}]",
-                humantime::format_duration(timeout)
-            )),
-        }
+        let Ok(decision) = tokio::time::timeout(timeout, decided).await else {
+            let why = format!(
+                "the approval of {tool} timed out after {}. To allow it, add {} to auto_approve under [profiles.{profile}]",
+                humantime::format_duration(timeout),
+                serde_json::json!(rule)
+            );
+            caller.run.as_ref().inspect(|run| run.note_unanswered(&why));
+            return Err(why);
+        };
+        Ok(decision.unwrap_or(Err("the host is stopping"))?)
     }
 
     pub fn waiting(&self) -> Vec<Approval> {
@@ -139,14 +149,14 @@ impl Approvals {
     pub fn approve(&self, id: &str, always: bool) -> Result<Approval> {
         let mut state = self.0.lock();
         let shown = state.find(id)?;
-        if always && !state.has_rule(&shown.profile, &shown.tool) {
-            let Approval { profile, tool, .. } = shown.clone();
+        if always && !state.has_rule(&shown.profile, &shown.rule) {
+            let Approval { profile, rule: tool, .. } = shown.clone();
             let rule =
                 Rule { id: random_token(ID_BYTES)?, profile, tool, created_at: Timestamp::now() };
             state.rules.change(|rules| rules.push(rule))?;
         }
         let is_covered =
-            |it: &Approval| always && (&it.profile, &it.tool) == (&shown.profile, &shown.tool);
+            |it: &Approval| always && (&it.profile, &it.rule) == (&shown.profile, &shown.rule);
         state.decide(|it| it.id == id || is_covered(it), Ok(()));
         Ok(shown)
     }

@@ -16,7 +16,7 @@ use tokio::sync::Notify;
 
 use super::metrics::Metrics;
 use crate::config::EntryKey;
-use crate::gateway::{Call, Identity, Via};
+use crate::gateway::{Call, Caller, Identity, Via};
 use crate::home::Home;
 use crate::rotating::Rotating;
 
@@ -119,9 +119,24 @@ impl Audit {
     }
 
     pub(crate) fn begin(&self, call: &Call, tool: &Arc<str>, is_listed: bool) -> Entry<'_> {
+        self.begin_for(
+            &call.caller,
+            call.chain.as_ref().and_then(|chain| chain.keys.last()),
+            tool,
+            is_listed,
+        )
+    }
+
+    pub(crate) fn begin_for(
+        &self,
+        caller: &Caller,
+        through: Option<&EntryKey>,
+        tool: &Arc<str>,
+        is_listed: bool,
+    ) -> Entry<'_> {
         let begun = self.is_on.load(Relaxed).then(|| Begun {
-            who: call.caller.identity.clone(),
-            through: call.chain.as_ref().and_then(|chain| chain.keys.last().cloned()),
+            who: caller.identity.clone(),
+            through: through.cloned(),
             tool: tool.clone(),
             is_listed,
             at: Instant::now(),

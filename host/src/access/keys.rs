@@ -57,6 +57,19 @@ struct HomeKey {
     caller: Arc<Caller>,
 }
 
+/// A run's key, which is never stored and ends when this is dropped.
+pub(crate) struct Loan<'a> {
+    keys: &'a Keys,
+    pub secret: String,
+}
+
+impl Drop for Loan<'_> {
+    fn drop(&mut self) {
+        let caller = self.keys.ring.write().callers.remove(&hash_of(&self.secret));
+        caller.inspect(|it| it.seat.ended.cancel());
+    }
+}
+
 impl Keys {
     pub fn read(home: &Home, sandbox: Arc<Sandbox>) -> Result<Self> {
         let issued = Records::<Issued>::read(home.issued_keys())?;
@@ -108,6 +121,12 @@ impl Keys {
             .as_ref()
             .filter(|it| it.auth == Auth::None)
             .map(|it| it.caller.clone())
+    }
+
+    pub(crate) fn lend(&self, caller: Arc<Caller>) -> Result<Loan<'_>> {
+        let secret = new_key()?;
+        self.ring.write().callers.insert(hash_of(&secret), caller);
+        Ok(Loan { keys: self, secret })
     }
 
     pub fn list(&self) -> Vec<KeyInfo> {

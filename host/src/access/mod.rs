@@ -7,6 +7,7 @@ pub(crate) mod metrics;
 pub mod patterns;
 pub mod policy;
 mod records;
+pub(crate) mod routine;
 
 /// `bytes` of chance, in hexadecimal.
 pub(crate) fn random_token(bytes: usize) -> std::io::Result<String> {

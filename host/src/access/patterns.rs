@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use pegboard_agents::native;
 use pegboard_sandbox::{Compiler, Sandbox};
 use wildmatch::WildMatch;
 
@@ -50,7 +51,8 @@ pub fn unmatched(home: &Home, config: &Config) -> Result<Vec<String>> {
             }
             None => could_match_in(pattern, key),
         });
-        (!matches).then(|| format!(
+        let is_runtimes = native::is_native(pattern) && config.profiles[profile].runtime.is_some();
+        (!matches && !is_runtimes).then(|| format!(
             "profile `{profile}`: \"{pattern}\" in {field} matches no tool; names look like KEY__TOOL, and `pegboard tools` lists them"
         ))
     });

@@ -50,11 +50,11 @@ fn as_json(approval: &Approval) -> Result<impl Serialize> {
 }
 
 pub fn approve(home: &Home, id: String, always: bool) -> Result<()> {
-    let Approval { caller, profile, tool, .. } = decide(home, Order::Approve { id, always })?;
+    let Approval { caller, profile, tool, rule, .. } = decide(home, Order::Approve { id, always })?;
     say(format!("approved {tool} for {caller}"))?;
     if always {
         say(format!(
-            "callers with the profile `{profile}` may now call it with any arguments; see `pegboard rules`"
+            "callers with the profile `{profile}` may now use {rule} unasked; see `pegboard rules`"
         ))?;
     }
     Ok(())

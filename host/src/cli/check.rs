@@ -1,5 +1,8 @@
 //! `config check`. It starts no host and no server.
 
+use std::ffi::OsStr;
+use std::path::Path;
+
 use anyhow::{Result, bail, ensure};
 use pegboard::access::patterns;
 use pegboard::config::secrets::Secrets;
@@ -36,6 +39,17 @@ pub fn run(home: &Home) -> Result<()> {
                 .then(|| format!("list `{id}`: {} is not a folder; correct `dir`", dir.display())),
         );
     }
+    for (name, runtime) in &config.runtimes {
+        let path =
+            runtime.env.get("PATH").map_or_else(|| config.search_path(home, None), Into::into);
+        let command = runtime
+            .program()
+            .filter(|it| !it.contains("${"))
+            .map(|it| if it.contains('/') { home.resolve(it.as_ref()) } else { it.into() });
+        let secrets = runtime.env.values().try_for_each(|value| secrets.expand(value).map(drop));
+        let outcome = secrets.and(command.map_or(Ok(()), |command| is_found(&command, &path)));
+        warnings.extend(outcome.err().map(|why| format!("runtime `{name}`: {why:#}")));
+    }
     for file in config.tls.files(home).iter().flatten().filter(|file| !file.is_file()) {
         warnings.push(format!("tls: {} is missing; correct its path", file.display()));
     }
@@ -70,11 +84,15 @@ fn server(home: &Home, config: &Config, entry: &ServerEntry, secrets: &mut Secre
         && let Way::Program(program) =
             entry.contact(home, &config.search_path(home, None), secrets)?.way
     {
-        let mut folders = program.env.get("PATH").into_iter().flat_map(std::env::split_paths);
-        ensure!(
-            folders.any(|folder| folder.join(&program.command).is_file()),
-            "its command is not found; install it, give its full path, or add its folder to `path`"
-        );
+        is_found(&program.command, program.env.get("PATH").map_or("".as_ref(), |it| it))?;
     }
+    Ok(())
+}
+
+fn is_found(command: &Path, path: &OsStr) -> Result<()> {
+    ensure!(
+        std::env::split_paths(path).any(|folder| folder.join(command).is_file()),
+        "its command is not found; install it, give its full path, or add its folder to `path`"
+    );
     Ok(())
 }

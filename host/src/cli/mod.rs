@@ -12,6 +12,8 @@ mod logs;
 mod mcp;
 mod output;
 mod remote;
+mod runs;
+mod schedules;
 mod serve;
 mod server_import;
 mod servers;
@@ -143,6 +145,18 @@ enum Command {
         #[command(subcommand)]
         command: Option<approvals::RulesCommand>,
     },
+    /// Show the runs of tasks by agents
+    Runs(runs::Options),
+    /// Add tasks at set times
+    Schedule(schedules::Options),
+    /// Show messages from agents, failures and calls that waited for approval
+    Inbox {
+        /// Empty it afterwards
+        #[arg(long)]
+        clear: bool,
+        #[arg(long)]
+        json: bool,
+    },
     /// Show who called what
     Audit(audit::Options),
     /// Work with pegboard.toml
@@ -208,7 +222,7 @@ pub fn main() -> ExitCode {
 
 fn run(Cli { home, command }: Cli) -> Result<ExitCode> {
     let (chosen, home) = (home.clone(), || Home::open(home));
-    let client = |profile| mcp::Client::connect(chosen, profile);
+    let client = |profile| mcp::Client::connect(chosen.clone(), profile);
     match command {
         Command::Compile => return Ok(pegboard_sandbox::compile_from_stdin()?),
         Command::Watch { program, args } => {
@@ -225,7 +239,7 @@ fn run(Cli { home, command }: Cli) -> Result<ExitCode> {
         Command::Logs { key } => logs::show(&home()?, key),
         Command::Plugin(PluginCommand::Show { key, json }) => status::plugin(&home()?, &key, json),
         Command::Tools { json, profile } => calls::tools(client(Some(profile))?, json),
-        Command::Task(options) => task::run(client(None)?, options),
+        Command::Task(options) => task::run(chosen, options),
         Command::Import { path, list, dry_run } => transfer::import(&home()?, &path, list, dry_run),
         Command::Export { file } => transfer::export(&home()?, file.as_deref()),
         Command::Backup { file } => transfer::backup(&home()?, &file),
@@ -245,6 +259,9 @@ fn run(Cli { home, command }: Cli) -> Result<ExitCode> {
         Command::Approve { id, always } => approvals::approve(&home()?, id, always),
         Command::Deny { id } => approvals::deny(&home()?, id),
         Command::Rules { json, command } => approvals::rules(&home()?, json, command),
+        Command::Runs(options) => runs::show(&home()?, options),
+        Command::Schedule(options) => schedules::run(chosen, options),
+        Command::Inbox { clear, json } => runs::inbox(&home()?, clear, json),
         Command::Audit(options) => audit::show(&home()?, options),
         Command::Config(ConfigCommand::Check) => check::run(&home()?),
         Command::Secret(SecretCommand::Set { name }) => configure::set_secret(&home()?, &name),

@@ -5,6 +5,7 @@ pub mod edit;
 mod network;
 mod precedence;
 pub mod profile;
+pub mod runs;
 pub mod secrets;
 pub mod server;
 pub mod terms;
@@ -44,6 +45,9 @@ pub struct Config {
     pub servers: BTreeMap<EntryKey, ServerEntry>,
     pub profiles: BTreeMap<Name, ProfileEntry>,
     pub lists: BTreeMap<ListId, ListEntry>,
+    pub runs: runs::Runs,
+    pub runtimes: BTreeMap<Name, runs::RuntimeEntry>,
+    pub notify: runs::Notify,
 }
 
 impl Default for Config {
@@ -62,6 +66,9 @@ impl Default for Config {
             servers: BTreeMap::new(),
             profiles: BTreeMap::new(),
             lists: BTreeMap::new(),
+            runs: runs::Runs::default(),
+            runtimes: BTreeMap::new(),
+            notify: runs::Notify::default(),
         }
     }
 }
@@ -106,7 +113,10 @@ pub enum Isolate {
 #[serde(deny_unknown_fields, expecting = "a table, such as [lists.ID]")]
 pub struct ListEntry {
     pub dir: Option<PathBuf>,
-    profile: Option<Name>,
+    pub profile: Option<Name>,
+    pub run_hours: Option<runs::Hours>,
+    #[serde(default)]
+    pub worktree: bool,
 }
 
 impl Config {
@@ -123,7 +133,10 @@ impl Config {
         });
         let config = config.and_then(|mut config: Self| {
             config.profiles.entry(Name::default()).or_default();
-            let checked = config.check_profile_names().and(config.check_exposure(config.listen));
+            let checked = config
+                .check_profile_names()
+                .and(config.check_runtimes())
+                .and(config.check_exposure(config.listen));
             checked.map(|()| config).map_err(|conflict| conflict.explain(text))
         });
         let mut config = config.map_err(|why| anyhow!("{}, {why}", home.config().display()))?;

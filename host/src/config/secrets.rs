@@ -20,7 +20,7 @@ pub struct Secrets<'a> {
     /// Every file that was consulted, whether or not it was there.
     pub files: Vec<PathBuf>,
     /// Every value that was filled in, so that logs can leave it out.
-    pub(super) revealed: Vec<String>,
+    pub(crate) revealed: Vec<String>,
 }
 
 impl<'a> Secrets<'a> {

@@ -217,9 +217,7 @@ impl ServerEntry {
     }
 
     fn endpoint(&self, url: &str, secrets: &mut Secrets) -> Result<(Way, Vec<String>)> {
-        let url = Url::parse(&secrets.expand(url)?).ok();
-        let url = url
-            .filter(|url| matches!(url.scheme(), "http" | "https"))
+        let url = super::values::web_url(&secrets.expand(url)?)
             .context("`url` must be such as \"https://example.com/mcp\"")?;
         let mut literals: Vec<_> = url.query_pairs().map(|(_, value)| value.into_owned()).collect();
         let mut headers = HeaderMap::new();

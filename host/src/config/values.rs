@@ -4,7 +4,12 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
+use reqwest::Url;
 use serde::{Deserialize, Serialize};
+
+pub fn web_url(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
 
 const BUILTIN_KEY: &str = "tasks";
 const DEFAULT_NAME: &str = "default";

@@ -1,19 +1,20 @@
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use pegboard_sandbox::Tenant;
-use pegboard_store::ListId;
+use pegboard_store::{ListId, Run, TaskId};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
+use super::Gateway;
 use crate::config::Name;
 
 const BLOCK: usize = 16 << 10;
 const MAX_BLOCKS: usize = 4096;
 
-/// Who is calling: one stdio connection, one command, or one key.
+/// Who is calling: one stdio connection, one command, one key, or one run.
 pub struct Caller {
     pub id: u64,
     pub identity: Arc<Identity>,
@@ -25,8 +26,33 @@ pub struct Caller {
     pub dirs: Vec<PathBuf>,
     pub tenant: Tenant,
     pub seat: Seat,
+    pub run: Option<RunTie>,
     /// For its HTTP requests in flight, in blocks.
     room: Arc<Semaphore>,
+}
+
+/// What binds a caller to its run.
+pub struct RunTie {
+    pub task: TaskId,
+    pub depth: u8,
+    /// For its permission tool.
+    pub gateway: Weak<Gateway>,
+    unanswered: OnceLock<String>,
+}
+
+impl RunTie {
+    pub fn new(run: &Run, gateway: Weak<Gateway>) -> Self {
+        Self { task: run.task, depth: run.depth, gateway, unanswered: OnceLock::new() }
+    }
+
+    pub fn note_unanswered(&self, why: &str) {
+        self.unanswered.get_or_init(|| why.to_owned());
+    }
+
+    /// About the first of its approvals that timed out.
+    pub fn unanswered(&self) -> Option<&str> {
+        self.unanswered.get().map(String::as_str)
+    }
 }
 
 /// What the audit trail says of a caller.
@@ -43,6 +69,7 @@ pub enum Via {
     Key,
     Stdio,
     Command,
+    Run,
 }
 
 impl std::fmt::Display for Via {
@@ -102,16 +129,10 @@ impl Caller {
             }
             _ => Seat::new(),
         };
-        let identity = Arc::new(Identity { name: OnceLock::new(), via, profile });
         Ok(Self {
-            id,
-            identity,
-            key_name: Name::default(),
-            list,
             dirs,
-            tenant,
             seat,
-            room: Semaphore::new(MAX_BLOCKS).into(),
+            ..Self::new(tenant, id, Identity { name: OnceLock::new(), via, profile }, list)
         })
     }
 
@@ -125,16 +146,30 @@ impl Caller {
     ) -> Self {
         let identity =
             Identity { name: name.to_string().into(), via: Via::Key, profile: Some(profile) };
+        Self { key_name: name, ..Self::new(tenant, number_in(hash), identity, list) }
+    }
+
+    pub fn run(
+        tenant: Tenant,
+        run: &Run,
+        tie: RunTie,
+        profile: Name,
+        list: ListId,
+        dir: PathBuf,
+    ) -> Self {
+        let identity =
+            Identity { name: Run::name(run.id).into(), via: Via::Run, profile: Some(profile) };
         Self {
-            id: number_in(hash),
-            identity: identity.into(),
-            key_name: name,
-            list,
-            dirs: Vec::new(),
-            tenant,
-            seat: Seat::new(),
-            room: Semaphore::new(MAX_BLOCKS).into(),
+            dirs: vec![dir],
+            run: Some(tie),
+            ..Self::new(tenant, run.caller, identity, Some(list))
         }
+    }
+
+    fn new(tenant: Tenant, id: u64, identity: Identity, list: Option<ListId>) -> Self {
+        let (key_name, dirs, run) = Default::default();
+        let (identity, room) = (Arc::new(identity), Arc::new(Semaphore::new(MAX_BLOCKS)));
+        Self { id, identity, key_name, list, dirs, tenant, seat: Seat::new(), run, room }
     }
 
     /// `None` if it has too much in flight for a request of this size.

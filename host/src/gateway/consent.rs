@@ -6,6 +6,7 @@ use rmcp::model::ErrorData;
 use super::{Call, Chain, Gateway};
 use crate::access::audit::Ending;
 use crate::access::policy::Verdict;
+use crate::config::Name;
 use crate::tool::Step;
 
 /// Stands in where a source's question has none.
@@ -31,18 +32,17 @@ impl Gateway {
         current: impl Fn() -> Option<(Verdict, T)>,
     ) -> Result<(T, Option<Consent>), String> {
         let profile = call.caller.identity.profile.clone().unwrap_or_default();
-        let refusal = |why: &str| format!("the call to `{tool}` was denied and did not run: {why}");
+        let refusal = |why: &str| refusal(tool, why);
         let judge = || match current() {
             None => Err(refusal("it is no longer available")),
             Some((Verdict::Allow, target)) => Ok((target, false)),
-            Some((Verdict::Forbid(pattern), _)) => {
-                Err(refusal(&format!("auto_deny under [profiles.{profile}] has \"{pattern}\"")))
+            Some((Verdict::Ask | Verdict::Deny, target))
+                if self.approvals.has_rule(&profile, tool) =>
+            {
+                Ok((target, false))
             }
-            Some((_, target)) if self.approvals.has_rule(&profile, tool) => Ok((target, false)),
             Some((Verdict::Ask, target)) => Ok((target, true)),
-            Some((Verdict::Deny, _)) => Err(refusal(&format!(
-                "[profiles.{profile}] has otherwise = \"deny\". The operator can add \"{tool}\" to its auto_approve"
-            ))),
+            Some((verdict, _)) => Err(refusal(&denial(&verdict, tool, &profile))),
         };
         let (target, must_ask) = judge()?;
         if !must_ask {
@@ -62,7 +62,7 @@ impl Gateway {
         drop(target);
         let _waiting = call.chain.as_ref().map(Chain::wait);
         self.approvals
-            .ask(&call.caller, &profile, tool, arguments)
+            .ask(&call.caller, &profile, [tool; 2], arguments)
             .await
             .map_err(|why| refusal(&why))?;
         // Rights and sources may have changed during the wait.
@@ -99,5 +99,21 @@ impl Gateway {
             }
             Some(Verdict::Forbid(_)) | None => false,
         }
+    }
+}
+
+pub fn refusal(tool: &str, why: &str) -> String {
+    format!("the call to `{tool}` was denied and did not run: {why}")
+}
+
+/// `rule` is the pattern that would allow the call.
+pub fn denial(verdict: &Verdict, rule: &str, profile: &Name) -> String {
+    match verdict {
+        Verdict::Forbid(pattern) => {
+            format!("auto_deny under [profiles.{profile}] has \"{pattern}\"")
+        }
+        _ => format!(
+            "[profiles.{profile}] has otherwise = \"deny\". The operator can add \"{rule}\" to its auto_approve"
+        ),
     }
 }

@@ -7,6 +7,7 @@ mod consent;
 mod consulting;
 mod entry;
 mod names;
+mod native;
 mod roster;
 mod tool_map;
 
@@ -15,7 +16,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 pub use call::{Call, Chain, Client, Era, Level, Log, Progress};
-pub use caller::{Caller, Identity, Seat, Via};
+pub use caller::{Caller, Identity, RunTie, Seat, Via};
 pub use catalog::{Catalog, Section};
 pub use consulting::Target;
 pub use entry::{Entry, Kind, Origin, State};
@@ -30,6 +31,7 @@ pub use tool_map::ToolMap;
 use crate::access::approvals::Approvals;
 use crate::access::audit::{self, Audit, Ending};
 use crate::access::policy::Verdict;
+use crate::access::routine::{RUNNER_TOOLS, is_routine};
 use crate::config::EntryKey;
 use crate::config::profile::no_such_profile;
 use crate::sources::Source;
@@ -177,7 +179,15 @@ impl Gateway {
             Ok(arguments) => arguments,
             Err(mismatch) => return refuse(entry, Ending::Error, mismatch),
         };
-        let (route, consent) = if route.verdict == Verdict::Allow {
+        let is_routine = || {
+            call.caller
+                .run
+                .as_ref()
+                .is_some_and(|run| is_routine(&route.name, &arguments, run.task))
+        };
+        let (route, consent) = if route.verdict == Verdict::Allow
+            || (route.verdict == Verdict::Ask && is_routine())
+        {
             (route, None)
         } else {
             let caller = call.caller.clone();
@@ -193,6 +203,24 @@ impl Gateway {
             step.map(|step| step.map(|it| route.source.tools()[route.position].check_outcome(it)));
         entry.end(self.conclude(&mut step, consent, |outcome| outcome.is_error));
         step
+    }
+
+    /// For a plugin or a model's API, which deal in text and cannot be asked questions.
+    pub async fn call_for_text(
+        &self,
+        call: Call,
+        tool: &str,
+        arguments: &str,
+    ) -> Result<String, String> {
+        let arguments = serde_json::from_str(arguments)
+            .map_err(|error| format!("the arguments for `{tool}` are not valid: {error}"))?;
+        match self.call(call, None, tool, arguments).await.map_err(|error| error.message)? {
+            Step::Done(outcome) if outcome.is_error => Err(outcome.text()),
+            Step::Done(outcome) => Ok(outcome.text()),
+            Step::Asks(_) => {
+                Err(format!("`{tool}` has a question for the user, so only a client can call it"))
+            }
+        }
     }
 
     fn route(&self, caller: &Caller, scope: Scope, name: &str) -> Option<Arc<Route>> {
@@ -220,6 +248,9 @@ impl Gateway {
             let ending = if absence.is_some() { Ending::Error } else { Ending::Unknown };
             self.audit.begin(call, &format!("{merged:.200}").into(), false).end(ending);
             absence.ok_or_else(|| {
+                if RUNNER_TOOLS.contains(&&*merged) {
+                    return ErrorData::invalid_params(format!("unknown tool `{name}`; it comes with a [runtimes] entry in pegboard.toml"), None);
+                }
                 let message =
                     format!("unknown tool `{name:.200}`; list the tools to see their names");
                 ErrorData::invalid_params(message, None)

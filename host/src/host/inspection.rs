@@ -23,6 +23,7 @@ impl Host {
         let roster = self.settled(|it| it.key == key).await;
         Ok(PluginReport {
             status: describe(
+                &roster,
                 roster.parts.plugins.iter().find(|it| it.key == key).context(UNKNOWN)?,
             ),
             name: description.name.clone(),

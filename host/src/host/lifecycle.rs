@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use pegboard_sandbox::{Compiler, Sandbox};
-use pegboard_store::OpenError;
+use pegboard_store::{NoteKind, OpenError};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -15,10 +15,11 @@ use crate::access::approvals::Approvals;
 use crate::access::audit::Audit;
 use crate::access::keys::Keys;
 use crate::config::Listen;
-use crate::gateway::Gateway;
+use crate::gateway::{Caller, Gateway};
 use crate::home::Home;
 use crate::operations::Operations;
 use crate::process;
+use crate::runner::Runner;
 use crate::sources::builtin::Builtin;
 use crate::transport::control::Build;
 use crate::transport::socket;
@@ -63,8 +64,13 @@ pub fn run(home: Home, launch: Launch, ready: impl FnOnce(Option<String>)) -> Re
         })?);
 
     let builtin = Arc::new(Builtin::new(operations.clone()));
+    let notes = operations.clone();
+    let announce =
+        move |caller: &Caller, text| drop(notes.notify(caller, NoteKind::Approval, text));
+    let approvals = Approvals::read(&home, Box::new(announce))?;
     let host = Arc::new(Host {
-        gateway: Arc::new(Gateway::new(builtin, Approvals::read(&home)?, Audit::open(&home)?)),
+        runner: Runner::new(live.config.clone()),
+        gateway: Arc::new(Gateway::new(builtin, approvals, Audit::open(&home)?)),
         keys: Keys::read(&home, sandbox.clone())?,
         children: Default::default(),
         servers: Default::default(),
@@ -104,6 +110,7 @@ async fn serve(
     if let Some(problem) = live.http_problem.as_ref().filter(|_| !host.launch.on_demand) {
         bail!("{problem}");
     }
+    host.start_runner().await;
     ready(live.http.url());
     drop(live);
     tracing::info!("pegboard {} started as process {}", crate::VERSION, std::process::id());

@@ -17,12 +17,14 @@ use pegboard_sandbox::Sandbox;
 pub use plugins::locate;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+pub use visits::Duty;
 
 use crate::access::keys::Keys;
 use crate::config::PublicUrl;
-use crate::gateway::{Entry, Gateway, Roster, State};
+use crate::gateway::{Entry, Gateway, Roster, State, qualified};
 use crate::home::Home;
 use crate::operations::Operations;
+use crate::runner::Runner;
 use crate::transport::control::{Build, SourceStatus, Status};
 
 /// Long enough for most plugins to compile, short enough for a person at a prompt.
@@ -36,6 +38,7 @@ pub struct Host {
     pub gateway: Arc<Gateway>,
     pub keys: Keys,
     pub operations: Arc<Operations>,
+    pub runner: Runner,
     pub sandbox: Arc<Sandbox>,
     pub visits: visits::Visits,
     pub stopping: CancellationToken,
@@ -72,14 +75,14 @@ impl Host {
             version: self.build.version.to_string(),
             url: live.http.url(),
             public_url: live.config.public_url.as_ref().map(PublicUrl::endpoint),
-            sources: roster.entries().map(describe).collect(),
+            sources: roster.entries().map(|it| describe(&roster, it)).collect(),
             config_error: live.rejection.clone(),
             warnings: live.warnings().collect(),
         }
     }
 }
 
-fn describe(entry: &Entry) -> SourceStatus {
+fn describe(roster: &Roster, entry: &Entry) -> SourceStatus {
     let (trouble, stderr) = entry.server().map(|it| (it.trouble(), it.last_lines())).unzip();
     let with_last_words = |why: &str| match stderr.as_deref().unwrap_or_default() {
         [] => why.to_owned(),
@@ -101,7 +104,10 @@ fn describe(entry: &Entry) -> SourceStatus {
         State::Failed(cause) => ("failed", Some(with_last_words(cause))),
         State::Shadowed(why) => ("shadowed", Some(why.clone())),
     };
-    let tools = entry.source().map_or(0, |source| source.tools().len());
+    let tools = entry.source().into_iter().flat_map(|source| source.tools());
+    let tools = tools
+        .filter(|it| roster.parts.operator_policy.sees(&qualified(&entry.key, &it.listed.name)))
+        .count();
     SourceStatus {
         key: entry.key.to_string(),
         kind: entry.kind(),

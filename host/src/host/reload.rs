@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use super::Host;
 use crate::access::policy::Policy;
 use crate::config::Config;
+use crate::config::profile::ProfileEntry;
 use crate::config::secrets::Secrets;
 use crate::config::watch::PathWatcher;
 use crate::home::{Home, read_text};
@@ -15,7 +16,7 @@ use crate::transport::http::Http;
 
 /// The configuration in force, and what could not be put into force.
 pub struct Live {
-    pub config: Config,
+    pub config: Arc<Config>,
     text: String,
     pub http: Http,
     /// The files whose change calls for a refresh.
@@ -32,7 +33,7 @@ impl Live {
         let (http, inputs, rejection, http_problem, lists_problem, watch_problem) =
             Default::default();
         Ok(Self {
-            config: Config::parse(home, &text)?,
+            config: Config::parse(home, &text)?.into(),
             text,
             http,
             inputs,
@@ -59,7 +60,7 @@ impl Live {
                 "{} is empty or missing, as in a half-finished save; for the defaults, leave a comment in it",
                 path.display()
             );
-            (self.config, self.text) = (Config::parse(home, &text)?, text);
+            (self.config, self.text) = (Config::parse(home, &text)?.into(), text);
         }
         Ok(())
     }
@@ -94,19 +95,27 @@ impl Host {
             .map(|(id, list)| (id.clone(), list.dir.as_ref().map(|dir| self.home.resolve(dir))));
         let created = self.operations.configure_lists(lists.collect()).await;
         note(&mut live.lists_problem, created, "cannot create the configured lists");
+        self.configure_runner(config);
     }
 
     fn configure_access(&self, config: &Config) {
         let (gateway, profiles) = (&self.gateway, || config.profiles.iter());
+        let unlimited = ProfileEntry::default();
         gateway.audit.set_on(config.audit);
         gateway.approvals.set_timeout(config.approval_timeout.0);
         let reaches =
             profiles().map(|(name, profile)| (name.clone(), config.reach_of(name, profile)));
-        let policies =
-            profiles().map(|(name, it)| (name.clone(), Arc::new(Policy::of(it)))).collect();
+        let policy = |profile, is_for_run| {
+            Arc::new(Policy::of(profile, !config.runtimes.is_empty(), is_for_run))
+        };
+        let policies = profiles()
+            .map(|(name, it)| (name.clone(), [policy(it, false), policy(it, true)]))
+            .collect();
         if self.operations.configure_reaches(reaches) || gateway.roster().parts.policies != policies
         {
-            gateway.update(|parts| parts.policies = policies);
+            gateway.update(|parts| {
+                (parts.policies, parts.operator_policy) = (policies, policy(&unlimited, false))
+            });
         }
     }
 

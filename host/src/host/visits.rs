@@ -12,7 +12,21 @@ struct Usage {
     connected: usize,
     /// An HTTP client cannot start a host, so once there has been one the host stays.
     served_http: bool,
+    /// For each `Duty`.
+    duties: [bool; 2],
     idle_exit: Duration,
+}
+
+/// Work that keeps the host up with nobody there.
+pub enum Duty {
+    Runs,
+    Schedules,
+}
+
+impl Usage {
+    fn is_needed(self) -> bool {
+        self.served_http || self.duties.contains(&true)
+    }
 }
 
 /// A client on the socket, until dropped.
@@ -28,6 +42,12 @@ impl Visits {
         self.0.send_if_modified(|usage| !std::mem::replace(&mut usage.served_http, true));
     }
 
+    pub fn set_duty(&self, duty: Duty, is_on: bool) {
+        self.0.send_if_modified(|usage| {
+            std::mem::replace(&mut usage.duties[duty as usize], is_on) != is_on
+        });
+    }
+
     pub fn set_idle_exit(&self, idle_exit: Duration) {
         self.0.send_if_modified(|usage| {
             std::mem::replace(&mut usage.idle_exit, idle_exit) != idle_exit
@@ -35,7 +55,11 @@ impl Visits {
     }
 
     pub fn is_only_one(&self) -> bool {
-        matches!(*self.0.borrow(), Usage { connected: 1, served_http: false, .. })
+        // The next host takes over the schedules.
+        matches!(
+            *self.0.borrow(),
+            Usage { connected: 1, served_http: false, duties: [false, _], .. }
+        )
     }
 
     pub async fn until_idle(&self) {
@@ -45,7 +69,7 @@ impl Visits {
             tokio::select! {
                 biased;
                 _ = changes.changed() => {}
-                () = tokio::time::sleep(usage.idle_exit), if usage.connected == 0 && !usage.served_http => return,
+                () = tokio::time::sleep(usage.idle_exit), if usage.connected == 0 && !usage.is_needed() => return,
             }
         }
     }

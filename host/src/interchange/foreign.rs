@@ -141,7 +141,7 @@ impl Fitter {
             }
         }
         Parcel {
-            task: Task { head, description, result, waiting_for: None },
+            task: Task { head, description, result, waiting_for: None, run: None },
             comments,
             history: Vec::new(),
         }

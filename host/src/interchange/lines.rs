@@ -342,6 +342,7 @@ impl From<TaskLine> for Parcel {
                 description: line.description,
                 result: line.result,
                 waiting_for: None,
+                run: None,
             },
             comments: comments
                 .map(|(CommentLine { author, created_at, text }, number)| Comment {

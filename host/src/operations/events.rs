@@ -32,6 +32,8 @@ impl Topic {
 pub struct Events {
     inboxes: Mutex<Vec<Weak<Inbox>>>,
     new_lists: watch::Sender<()>,
+    commits: watch::Sender<()>,
+    runner_news: watch::Sender<()>,
 }
 
 /// One subscriber's topics, and what it has yet to hear.
@@ -75,12 +77,25 @@ impl Events {
         self.new_lists.subscribe()
     }
 
+    pub fn commits(&self) -> watch::Receiver<()> {
+        self.commits.subscribe()
+    }
+
+    /// A run has ended, or a schedule or the inbox has changed.
+    pub fn runner_news(&self) -> watch::Receiver<()> {
+        self.runner_news.subscribe()
+    }
+
     pub(super) fn announce(&self, changes: Changes) {
+        self.commits.send_replace(());
+        if changes.has_runner_news {
+            self.runner_news.send_replace(());
+        }
         if changes.has_new_list {
             self.new_lists.send_replace(());
         }
         let mut inboxes = self.inboxes.lock();
-        if inboxes.is_empty() {
+        if inboxes.is_empty() || changes.lists.is_empty() {
             return;
         }
         let mut seen = HashSet::new();

@@ -4,6 +4,7 @@
 pub mod events;
 mod id_ceiling;
 pub mod restore;
+mod runs;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -34,6 +35,7 @@ pub struct Operations {
     list_dirs: RwLock<Vec<(PathBuf, ListId)>>,
     /// By profile, and under `None` the operator's.
     reaches: RwLock<BTreeMap<Option<Name>, Arc<Reach>>>,
+    run_settings: RwLock<runs::RunSettings>,
 }
 
 impl Operations {
@@ -44,7 +46,13 @@ impl Operations {
             changes.last_id.inspect(|last| ceiling.keep_above(*last));
             announcer.announce(changes);
         })?;
-        Ok(Self { store, events, list_dirs: RwLock::default(), reaches: RwLock::default() })
+        Ok(Self {
+            store,
+            events,
+            list_dirs: RwLock::default(),
+            reaches: RwLock::default(),
+            run_settings: RwLock::default(),
+        })
     }
 
     pub fn close(&self) {
@@ -86,8 +94,13 @@ impl Operations {
         std::mem::replace(&mut *self.reaches.write(), reaches.clone()) != reaches
     }
 
+    /// A run sees its own list, and others only if its profile names them.
     pub fn reach(&self, caller: &Caller) -> Arc<Reach> {
-        self.reach_of(&caller.identity.profile)
+        let mut reach = self.reach_of(&caller.identity.profile);
+        if caller.run.is_some() {
+            Arc::make_mut(&mut reach).visible.get_or_insert_default().extend(caller.list.clone());
+        }
+        reach
     }
 
     /// A profile that is gone reaches nothing.
@@ -102,13 +115,14 @@ impl Operations {
             Via::Command if caller.identity.profile.as_ref().is_none_or(Name::is_default) => {
                 Role::Operator
             }
-            Via::Stdio | Via::Command => Role::Connection,
+            Via::Stdio | Via::Command | Via::Run => Role::Connection,
         };
         Actor {
             name: caller.identity.name().to_owned(),
             id: caller.id,
             role,
             reach: self.reach(caller),
+            depth: caller.run.as_ref().map_or(0, |run| run.depth),
         }
     }
 

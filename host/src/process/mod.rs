@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{ChildStdout, Command, Stdio};
+use std::process::{ChildStdout, Command, ExitStatus, Stdio};
 
 use crate::config::server::Program;
 use crate::home::Home;
@@ -19,15 +19,35 @@ pub fn compiler() -> Command {
     this_program("compile")
 }
 
-/// Starts a program under a [`watcher`], with three pipes. Closing that of stderr ends it.
-pub fn start_watched(program: &Program, dir: &Path) -> io::Result<tokio::process::Child> {
+/// A program under a [`watcher`]. Dropping `stderr` ends it, with all that it has started.
+pub struct Watched {
+    pub child: tokio::process::Child,
+    pub stdin: tokio::process::ChildStdin,
+    pub stdout: tokio::process::ChildStdout,
+    pub stderr: tokio::process::ChildStderr,
+}
+
+pub fn start_watched(program: &Program, dir: &Path) -> io::Result<Watched> {
     let mut command = this_program("watch");
     command.arg("--").arg(&program.command).args(&program.args).current_dir(dir);
     command.envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
     // In a group of its own, the watcher outlives a signal to the host's group.
     command.envs(&program.env).process_group(0);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    tokio::process::Command::from(command).spawn()
+    let mut child = tokio::process::Command::from(command).spawn()?;
+    let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
+    let ((stdin, stdout), stderr) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+    Ok(Watched { child, stdin, stdout, stderr })
+}
+
+pub fn describe_exit(status: Option<ExitStatus>) -> String {
+    match status.and_then(|it| it.code()) {
+        // The watcher reports a signal as shells do.
+        Some(code @ 129..=192) => format!("it was ended by signal {}", code - 128),
+        Some(127) => "its command could not be run (status 127)".to_owned(),
+        Some(code) => format!("it exited with status {code}"),
+        None => "it closed its output".to_owned(),
+    }
 }
 
 /// For a person at a terminal, so it keeps their environment. They also have the address to copy.

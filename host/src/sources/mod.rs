@@ -1,7 +1,7 @@
 //! Where tools come from.
 
 pub mod builtin;
-mod log;
+pub mod log;
 pub mod plugin;
 pub mod shipped;
 pub mod upstream;

@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 use std::time::UNIX_EPOCH;
 
-use pegboard_store::{ImportReport, ListId};
+use pegboard_store::{ImportReport, ListId, TaskId};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -94,6 +94,16 @@ pub enum Order {
     Deny(String),
     Rules,
     RevokeRule(String),
+    Runs {
+        task: Option<TaskId>,
+        limit: usize,
+    },
+    /// Which transcripts make up the task's log.
+    Log(TaskId),
+    Fire(String),
+    Inbox,
+    /// Up to the note with this id.
+    ClearInbox(u64),
     /// Brings the file up to date.
     WriteAudit,
 }
@@ -130,6 +140,12 @@ pub enum Answer {
     Approvals(Vec<Approval>),
     Decided(Approval),
     Rules(Vec<Rule>),
+    /// As `--json` prints it.
+    View(Value),
+    Log {
+        runs: Vec<u64>,
+        goes_on: bool,
+    },
     Done,
     Stopping {
         pid: u32,

@@ -12,6 +12,8 @@ pub struct Changes {
     /// The lists that are new, or whose tasks changed, came or went.
     pub lists: BTreeSet<ListId>,
     pub has_new_list: bool,
+    /// A run has ended, or a schedule or the inbox has changed.
+    pub has_runner_news: bool,
     /// Set if the id counter rose.
     pub last_id: Option<TaskId>,
 }
@@ -29,7 +31,7 @@ pub struct TaskChange {
 
 impl Changes {
     pub(crate) fn is_empty(&self) -> bool {
-        self.lists.is_empty() && self.last_id.is_none()
+        self.lists.is_empty() && self.last_id.is_none() && !self.has_runner_news
     }
 
     /// Of the task that was noted last.

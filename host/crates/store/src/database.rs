@@ -14,6 +14,7 @@ use redb::{ReadableDatabase, ReadableTable, StorageBackend};
 
 use crate::overlay::Overlay;
 use crate::records::FORMAT;
+use crate::runs::RunnerLists;
 use crate::tables::{FORMAT_KEY, META, Snapshot, Tables, Writing};
 use crate::writes::Operation;
 use crate::{Actor, Error, OpenError, Reader};
@@ -26,6 +27,7 @@ pub struct Database {
     state: Mutex<State>,
     /// Each reader holds a share.
     readers: Arc<RwLock<()>>,
+    pub runner: RunnerLists,
 }
 
 enum State {
@@ -69,6 +71,7 @@ impl Database {
             state: Mutex::new(State::Open(reopen()?)),
             reopen: Box::new(reopen),
             readers: Arc::default(),
+            runner: RunnerLists::default(),
         })
     }
 
@@ -77,7 +80,8 @@ impl Database {
         let Handle { snapshot, database, .. } = self.handle(&mut state)?;
         let snapshot = match snapshot {
             Some(snapshot) => snapshot,
-            None => snapshot.insert(Arc::new(Tables::open(&database.begin_read()?)?)),
+            None => snapshot
+                .insert(Arc::new(Tables::open(&database.begin_read()?, self.runner.clone())?)),
         };
         Ok(Reader(snapshot.clone(), self.readers.read_arc(), None))
     }
@@ -99,7 +103,7 @@ impl Database {
                 handle => handle.database.begin_write()?,
             }
         };
-        commit(transaction, work)?;
+        commit(transaction, self.runner.clone(), work)?;
         if let State::Open(handle) = &mut *self.state.lock() {
             handle.snapshot = None;
         }
@@ -145,6 +149,12 @@ fn open_checked(backend: impl StorageBackend) -> Result<redb::Database, OpenErro
         .create_with_backend(backend)?;
     match stored_format(&database) {
         Ok(Some(FORMAT)) => Ok(database),
+        Ok(Some(1)) => {
+            let transaction = database.begin_write().map_err(io::Error::other)?;
+            commit(transaction, RunnerLists::default(), |tables| tables.migrate().map(|()| true))
+                .map_err(io::Error::other)?;
+            Ok(database)
+        }
         Ok(Some(format)) if format > FORMAT => Err(OpenError::Newer(format)),
         _ => Err(OpenError::Damaged("it holds no pegboard format version".to_owned())),
     }
@@ -169,16 +179,17 @@ fn create_file(path: &Path) -> Result<(), OpenError> {
 
 pub fn initialize(database: &redb::Database) -> Result<(), Error> {
     let nobody = Actor::operator("");
-    commit(database.begin_write()?, |tables| {
+    commit(database.begin_write()?, RunnerLists::default(), |tables| {
         Operation::new(tables, &nobody, Timestamp::UNIX_EPOCH).initialize().map(|()| true)
     })
 }
 
 fn commit(
     mut transaction: redb::WriteTransaction,
+    runner: RunnerLists,
     work: impl FnOnce(&mut Writing) -> Result<bool, Error>,
 ) -> Result<(), Error> {
-    let changed = work(&mut Tables::open(&&transaction)?)?;
+    let changed = work(&mut Tables::open(&&transaction, runner)?)?;
     if changed {
         // With one phase, damage to the last commit looks like a crash in the middle of it, and
         // redb would silently roll back writes that were acknowledged.

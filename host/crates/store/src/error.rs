@@ -90,6 +90,34 @@ pub enum Refusal {
     ClaimLost(TaskId, Status),
     #[error("{0} is claimed by {1}; pass the `claimId` that claim_task returned")]
     NeedsClaim(TaskId, String),
+    #[error(
+        "the list `{0}` has no runtime; the operator can give it a `dir`, and a `profile` that has a `runtime`"
+    )]
+    NoRuntime(ListId),
+    #[error("{0} is blocked; get_task says what it waits for")]
+    Blocked(TaskId),
+    #[error("{0} is {1}; resume_task goes on with it, and queuing it runs it afresh")]
+    Over(TaskId, Status),
+    #[error("{0} has no session to resume; run_task_now runs it afresh")]
+    NoSession(TaskId),
+    #[error(
+        "{0} has been resumed {1} times, which is runs.max_resumes; run_task_now runs it afresh"
+    )]
+    ResumedEnough(TaskId, u32),
+    #[error("there is no schedule `{0}`; list_schedules shows them")]
+    NoSuchSchedule(String),
+    #[error("the id `{0}` is in use; choose another")]
+    ScheduleTaken(String),
+    #[error("a new schedule needs a `title`, and a `cron` or an `interval`")]
+    IncompleteSchedule,
+    #[error("`cron` is not valid ({0}); give five fields, such as \"0 9 * * MON-FRI\"")]
+    InvalidCron(String),
+    #[error("that `cron` would never fire; check its day and month")]
+    NeverFires,
+    #[error("`interval` must be from a minute to a year, such as \"15m\"")]
+    InvalidInterval,
+    #[error("there is no time zone `{0}` on this machine; give a name such as Europe/Berlin")]
+    UnknownZone(String),
     #[error("`status` must be done, failed or queued")]
     InvalidFinish,
     #[error("{0} is done, so there is nothing to cancel; update_task_status can change that")]

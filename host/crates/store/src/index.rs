@@ -42,6 +42,10 @@ impl Facet {
         }
     }
 
+    pub fn launchable(list: &ListId, priority: Priority) -> Self {
+        Self::in_list([b'L', priority.0 as u8], Some(list))
+    }
+
     pub fn not_ready() -> Self {
         Self(b"n".into())
     }
@@ -100,6 +104,7 @@ impl Facet {
                 Self::not_ready()
             });
         }
+        facets.extend(task.is_launchable().then(|| Self::launchable(&task.list, task.priority)));
         facets.extend(task.tags.iter().map(|name| Self::tag(name)));
         facets.extend(task.depends_on.iter().copied().map(Self::dependent_of));
         facets.extend(task.parent.map(Self::child_of));
@@ -127,6 +132,8 @@ pub enum Set<'a> {
     Stored(&'a Facet),
     /// The union of these.
     Any(&'a [Facet]),
+    /// All but what is in the first and any of the others. It has no end, so it cannot stand alone.
+    Unless(&'a Facet, &'a [Facet]),
     /// Blocks in order, with their bits.
     Found(&'a [(u64, u64)]),
 }
@@ -162,6 +169,12 @@ impl<T: Transaction> Tables<T> {
         Ok(match set {
             Set::Found(blocks) => {
                 blocks.get(blocks.partition_point(|(block, _)| *block < from)).copied()
+            }
+            Set::Unless(facet, others) => {
+                let any = others
+                    .iter()
+                    .try_fold(0, |any, it| self.bits(it, from).map(|bits| any | bits))?;
+                Some((from, !(self.bits(facet, from)? & any)))
             }
             Set::Any(facets) => {
                 let mut first = None;

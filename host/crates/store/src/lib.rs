@@ -11,6 +11,7 @@ mod graph;
 mod ids;
 mod index;
 mod listing;
+mod migration;
 mod overlay;
 mod presence;
 mod reach;
@@ -18,6 +19,7 @@ mod reads;
 mod records;
 mod requests;
 mod rules;
+mod runs;
 mod search;
 mod storage;
 mod tables;
@@ -29,6 +31,7 @@ mod words;
 mod writer;
 mod writes;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -44,7 +47,11 @@ pub use reads::Reader;
 pub use requests::{
     Actor, ClaimOutcome, ClaimRequest, Finish, Link, NewTask, Role, TaskEdit, Wanted,
 };
+pub use rules::timing::Timing;
 pub use rules::{MAX_BATCH, MAX_LINKS, MAX_NAME, MAX_TAGS, MAX_TEXT, MAX_TITLE, fold};
+pub use runs::inbox::{Note, NoteKind};
+pub use runs::schedules::{Schedule, ScheduleEdit};
+pub use runs::{Launch, RUNS_KEPT, Run, RunEnding, RunSession, RunState, Spent, Started};
 pub use task::{
     Action, Claim, Comment, Event, FieldChange, Finished, Priority, Status, Tag, Task, TaskHead,
     TaskList,
@@ -95,6 +102,11 @@ impl Store {
     /// The leases of this caller renew themselves until the result is dropped.
     pub fn connect(&self, caller: u64) -> Presence {
         self.connected.add(caller)
+    }
+
+    /// The lists that have a runtime, each with what a ready task there is waiting for.
+    pub fn set_runner_lists(&self, lists: BTreeMap<ListId, String>) {
+        *self.database.runner.write() = lists;
     }
 
     pub fn add_list(&self, actor: Actor, list: TaskList) -> Pending<TaskList> {

@@ -134,12 +134,20 @@ impl<T: Transaction> Tables<T> {
         Ok(Page { rows: rows.collect::<Result<_, Error>>()?, total, total_capped, has_more })
     }
 
+    /// Passes over those that are the runner's.
     pub fn first_ready(&self, reach: &Reach, filter: &Filter) -> Result<Option<TaskId>, Error> {
-        let scopes = ready_scopes(filter.list.as_ref(), reach);
-        Ok(self
-            .by_rank(&self.conditions(reach, filter)?, &scopes, None, 1)?
-            .first()
-            .map(|cursor| cursor.after))
+        let (conditions, for_agent) =
+            (self.conditions(reach, filter)?, Facet::tag(rules::AGENT_TAG));
+        let run_lists: Vec<_> =
+            self.runner.read().keys().map(|list| Facet::scope(Some(list), None)).collect();
+        for scope in ready_scopes(filter.list.as_ref(), reach) {
+            let mut sets = conditions.with(&scope);
+            sets.extend((!run_lists.is_empty()).then_some(Set::Unless(&for_agent, &run_lists)));
+            if let Some(id) = self.members(&sets, TaskId(0)).next() {
+                return id.map(Some);
+            }
+        }
+        Ok(None)
     }
 
     /// A task whose priority has changed since the first page keeps the place that it had then.

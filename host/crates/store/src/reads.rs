@@ -33,7 +33,7 @@ impl Reader {
         Self(self.0, self.1, Some(reach))
     }
 
-    fn reach(&self) -> &Reach {
+    pub(crate) fn reach(&self) -> &Reach {
         self.2.as_deref().unwrap_or(Reach::ALL)
     }
 
@@ -140,7 +140,13 @@ impl<T: Transaction> Tables<T> {
         let texts =
             self.details.get(Detail::Texts.key(head.id, 0))?.map(|record| decode(record.value()));
         let (description, result) = texts.transpose()?.unwrap_or_default();
-        Ok(Task { waiting_for: self.waiting_for(reach, &head)?, head, description, result })
+        Ok(Task {
+            waiting_for: self.waiting_for(reach, &head)?,
+            run: self.run_state(head.id)?,
+            head,
+            description,
+            result,
+        })
     }
 
     pub fn details<D: DeserializeOwned>(
@@ -171,7 +177,7 @@ impl<T: Transaction> Tables<T> {
 
     pub fn waiting_for(&self, reach: &Reach, task: &TaskHead) -> Result<Option<String>, Error> {
         if task.is_ready() {
-            return Ok(Some("an agent to claim it".to_owned()));
+            return self.taker_of(task).map(Some);
         }
         if !task.blocked || task.claim.is_some() || task.status.is_finished() {
             return Ok(None);

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::Error;
 
 /// The version of the file as a whole: its tables, keys and records.
-pub const FORMAT: u64 = 1;
+pub const FORMAT: u64 = 2;
 
 #[derive(Serialize, Deserialize)]
 enum Versioned<T> {

@@ -13,6 +13,8 @@ pub struct Actor {
     pub id: u64,
     pub role: Role,
     pub reach: Arc<Reach>,
+    /// For a run, its place in its chain. Else 0.
+    pub depth: u8,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +29,7 @@ pub enum Role {
 
 impl Actor {
     pub fn operator(name: &str) -> Self {
-        Self { name: name.to_owned(), id: 0, role: Role::Operator, reach: Arc::default() }
+        Self { name: name.to_owned(), id: 0, role: Role::Operator, reach: Arc::default(), depth: 0 }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use redb::{Key, ReadTransaction, ReadableTable, TableDefinition, Value, WriteTransaction};
 
+use crate::runs::RunnerLists;
 use crate::{Error, TaskId};
 
 pub const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
@@ -16,11 +17,13 @@ macro_rules! tables {
     ($($(#[$doc:meta])* $name:ident: $key:ty => $value:ty,)*) => {
         pub struct Tables<T: Transaction> {
             $($(#[$doc])* pub $name: T::Table<$key, $value>,)*
+            /// From the configuration, and not stored.
+            pub runner: RunnerLists,
         }
 
         impl<T: Transaction> Tables<T> {
-            pub fn open(transaction: &T) -> Result<Self, Error> {
-                Ok(Self { $($name: transaction.table(TableDefinition::new(stringify!($name)))?,)* })
+            pub fn open(transaction: &T, runner: RunnerLists) -> Result<Self, Error> {
+                Ok(Self { $($name: transaction.table(TableDefinition::new(stringify!($name)))?,)* runner })
             }
         }
 
@@ -37,7 +40,7 @@ macro_rules! tables {
 }
 
 tables! {
-    /// The format version and the id counter.
+    /// The format version and the counters of tasks and notes.
     meta: Text => u64,
     /// List id to `TaskList`.
     lists: Text => Bytes,
@@ -63,6 +66,14 @@ tables! {
     storage: (Text, Bytes) => Bytes,
     /// A plugin to the bytes that count against its quota.
     storage_used: Text => u64,
+    /// A running number to a `Run`.
+    runs: u64 => Bytes,
+    /// A running number to the id of a task at the front of the runner's queue.
+    rushed: u64 => u64,
+    /// Its id to a `Schedule`.
+    schedules: Text => Bytes,
+    /// A running number to a `Note`.
+    inbox: u64 => Bytes,
 }
 
 pub type Snapshot = Tables<ReadTransaction>;
@@ -74,6 +85,7 @@ pub enum Detail {
     Texts,
     Comment,
     Event,
+    RunState,
 }
 
 impl Detail {

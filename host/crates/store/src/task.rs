@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use jiff::fmt::serde::timestamp::millisecond::required as milliseconds;
 use serde::{Deserialize, Serialize};
 
-use crate::{ClaimId, ListId, Refusal, TaskId};
+use crate::{ClaimId, ListId, Refusal, RunState, TaskId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Task {
@@ -19,6 +19,9 @@ pub struct Task {
     /// Worked out when the task is read.
     #[serde(skip)]
     pub waiting_for: Option<String>,
+    /// Kept in a record of its own, and not exported.
+    #[serde(skip)]
+    pub run: Option<Box<RunState>>,
 }
 
 /// A task without its long texts, which listings do not read.
@@ -55,8 +58,8 @@ pub struct TaskHead {
     pub comment_count: u64,
     /// Its id in another tracker, such as `beads:bd-1`.
     pub source: Option<String>,
-    /// It came by import or restore, and nobody here has queued it since, so it must not be run
-    /// unattended.
+    /// It came by import or restore, or from too long a chain of runs, and nobody here has queued it
+    /// since. So it must not be run unattended.
     pub unvetted: bool,
 }
 
@@ -98,6 +101,11 @@ impl TaskHead {
 
     pub fn is_ready(&self) -> bool {
         self.status == Status::Queued && !self.blocked
+    }
+
+    /// Whether the runner could take it, if its list has a runtime.
+    pub(crate) fn is_launchable(&self) -> bool {
+        self.is_ready() && self.is_for_agent() && !self.unvetted
     }
 
     pub fn claim_id(&self) -> Option<ClaimId> {

@@ -1,12 +1,15 @@
 //! `task …`: the built-in tools, for people.
 
 mod show;
-mod style;
+pub mod style;
 mod watch;
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use pegboard_store::ListId;
+use pegboard::home::Home;
+use pegboard_store::{ListId, TaskId};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -65,6 +68,17 @@ enum Command {
     Cancel(Ids),
     /// Delete tasks for good
     Delete(Ids),
+    /// Put tasks at the front of the runner's queue, whatever the hour and the daily limit
+    Run(Ids),
+    /// Continue the session of a task's last run
+    Resume { id: String, message: Option<String> },
+    /// Print what a task's agent said and did
+    Log {
+        id: TaskId,
+        /// Go on until the run has ended
+        #[arg(short, long)]
+        follow: bool,
+    },
     /// Print each change as it happens
     Watch {
         /// Only this list
@@ -141,14 +155,15 @@ struct Filters {
     cursor: Option<String>,
 }
 
-pub fn run(mut client: Client, Options { json, command }: Options) -> Result<()> {
+pub fn run(home: Option<PathBuf>, Options { json, command }: Options) -> Result<()> {
+    let connect = || Client::connect(home.clone(), None);
     let print = |result: Value, describe: &dyn Fn(&Value) -> String| {
         if json { output::json(&result) } else { output::styled(&describe(&result)) }
     };
     let (tool, ids, mut arguments) = match command {
         Command::Add { title, queue, fields } => {
             return print(
-                client.tasks(
+                connect()?.tasks(
                     "add_task",
                     &fields.with([("title", json!(title)), ("queueImmediately", json!(queue))]),
                 )?,
@@ -156,10 +171,11 @@ pub fn run(mut client: Client, Options { json, command }: Options) -> Result<()>
             );
         }
         Command::List(filters) => {
-            let page = client.tasks("list_tasks", &json!(filters))?;
+            let page = connect()?.tasks("list_tasks", &json!(filters))?;
             return if json { output::json(&page) } else { table(&page) };
         }
         Command::Show { id } => {
+            let mut client = connect()?;
             let task = client.tasks("get_task", &json!({"taskId": id, "full": true}))?;
             return if json {
                 output::json(&task)
@@ -169,11 +185,11 @@ pub fn run(mut client: Client, Options { json, command }: Options) -> Result<()>
         }
         Command::Comment { id, text } => {
             return print(
-                client.tasks("add_comment", &json!({"taskId": id, "text": text}))?,
+                connect()?.tasks("add_comment", &json!({"taskId": id, "text": text}))?,
                 &|it| format!("added comment {}", it["id"]),
             );
         }
-        Command::Watch { list } => return watch::run(&mut client, list, json),
+        Command::Watch { list } => return watch::run(&mut connect()?, list, json),
         Command::Edit { id, title, if_version, fields } => (
             "update_task",
             vec![id],
@@ -183,9 +199,15 @@ pub fn run(mut client: Client, Options { json, command }: Options) -> Result<()>
         Command::Done { ids: Ids { ids }, result } => {
             ("finish_task", ids, json!({"status": "done", "result": result}))
         }
+        Command::Log { id, follow } => {
+            return super::runs::log(&Home::open(home)?, id, follow, json);
+        }
+        Command::Run(Ids { ids }) => ("run_task_now", ids, json!({})),
+        Command::Resume { id, message } => ("resume_task", vec![id], json!({"message": message})),
         Command::Cancel(Ids { ids }) => ("cancel_task", ids, json!({})),
         Command::Delete(Ids { ids }) => ("delete_task", ids, json!({})),
     };
+    let mut client = connect()?;
     ids.into_iter().try_for_each(|id| {
         arguments["taskId"] = id.into();
         print(client.tasks(tool, &arguments)?, &|it| {

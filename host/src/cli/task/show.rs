@@ -26,6 +26,8 @@ pub fn describe(client: &mut Client, task: &Value) -> Result<String> {
         ("parent", text(&task["parentId"])),
         ("found in", text(&task["foundIn"])),
         ("source", text(&task["source"])),
+        ("session", text(&task["sessionId"])),
+        ("branch", text(&task["branch"])),
         ("claimed by", claim.unwrap_or_default()),
         ("waiting for", text(&task["waitingFor"])),
         ("failure", text(&task["failureReason"])),

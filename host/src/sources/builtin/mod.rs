@@ -2,9 +2,10 @@
 
 mod detail;
 pub mod resources;
+pub mod run_views;
 mod tools;
 mod values;
-mod views;
+pub mod views;
 
 use std::sync::Arc;
 

@@ -112,13 +112,22 @@ pub struct TaskView<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     source: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    session_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resume_count: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    branch: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     comment_count: Option<u64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub truncated: Vec<String>,
 }
 
 impl<'a> TaskView<'a> {
-    pub fn new(Task { head, description, result, waiting_for }: &'a Task, budget: Budget) -> Self {
+    pub fn new(
+        Task { head, description, result, waiting_for, run }: &'a Task,
+        budget: Budget,
+    ) -> Self {
         let mut truncated = Vec::new();
         let mut shorten = |part, text: &'a str, bytes| {
             let start = start_within(text, bytes);
@@ -141,6 +150,9 @@ impl<'a> TaskView<'a> {
             result: result.as_deref().map(|result| shorten("result", result, budget.result)),
             failure_reason: head.failure_reason.as_deref(),
             source: head.source.as_deref(),
+            session_id: run.as_ref().and_then(|it| Some(&*it.session.as_ref()?.id)),
+            resume_count: run.as_ref().and_then(|it| it.last_run.and(Some(it.resume_count))),
+            branch: run.as_ref().and_then(|it| it.branch.as_deref()),
             comment_count: Some(head.comment_count).filter(|count| *count > 0),
             truncated,
         }

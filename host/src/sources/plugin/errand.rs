@@ -10,7 +10,6 @@ use pegboard_sandbox::{CallServices, CallerInfo, Denial};
 
 use crate::gateway::{Call, Caller, Chain, Progress};
 use crate::host::Host;
-use crate::tool::Step;
 
 pub struct Errand {
     pub host: Arc<Host>,
@@ -69,24 +68,7 @@ impl CallServices for Errand {
         tool: &'a str,
         arguments: &'a str,
     ) -> BoxFuture<'a, Result<String, String>> {
-        async move {
-            let arguments = serde_json::from_str(arguments)
-                .map_err(|error| format!("the arguments for `{tool}` are not valid: {error}"))?;
-            let call = Call { chain: Some(self.chain.clone()), ..Call::by(self.caller.clone()) };
-            match self
-                .host
-                .gateway
-                .call(call, None, tool, arguments)
-                .await
-                .map_err(|error| error.message)?
-            {
-                Step::Done(outcome) if outcome.is_error => Err(outcome.text()),
-                Step::Done(outcome) => Ok(outcome.text()),
-                Step::Asks(_) => Err(format!(
-                    "`{tool}` has a question for the user, so only a client can call it"
-                )),
-            }
-        }
-        .boxed()
+        let call = Call { chain: Some(self.chain.clone()), ..Call::by(self.caller.clone()) };
+        self.host.gateway.call_for_text(call, tool, arguments).boxed()
     }
 }

@@ -2,7 +2,6 @@
 
 use std::io;
 use std::path::Path;
-use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -36,9 +35,8 @@ pub fn start(
     printer: Printer,
     children: &TaskTracker,
 ) -> io::Result<Arc<Link>> {
-    let mut child = process::start_watched(program, dir)?;
-    let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
-    let ((stdin, stdout), stderr) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+    let process::Watched { mut child, stdin, stdout, stderr } =
+        process::start_watched(program, dir)?;
     let (lines, unsent) = mpsc::channel(MAX_UNSENT);
     let is_reading = CancellationToken::new();
     let link = Link::new(Wire::Child(lines, is_reading.clone()));
@@ -51,7 +49,7 @@ pub fn start(
         // The watcher holds stderr until all are gone, and closing it makes the watcher end them.
         let _ = timeout(GRACE, &mut printing).await;
         drop(printing);
-        own.close(Failure::Lost(describe(child.wait().await.ok())));
+        own.close(Failure::Lost(process::describe_exit(child.wait().await.ok())));
     });
     Ok(link)
 }
@@ -116,15 +114,5 @@ async fn print(mut stderr: ChildStderr, printer: Printer) {
         }
         while lines.next(|line| printer.stderr(line), |_| ()).is_some() {}
         sleep(NOISE_PAUSE).await;
-    }
-}
-
-fn describe(status: Option<ExitStatus>) -> String {
-    match status.and_then(|it| it.code()) {
-        // The watcher reports a signal as shells do.
-        Some(code @ 129..=192) => format!("it was ended by signal {}", code - 128),
-        Some(127) => "its command could not be run (status 127)".to_owned(),
-        Some(code) => format!("it exited with status {code}"),
-        None => "it closed its output".to_owned(),
     }
 }

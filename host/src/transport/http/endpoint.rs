@@ -35,6 +35,7 @@ pub struct Endpoint {
     pub host: Arc<Host>,
     pub site: RwLock<Arc<Site>>,
     sessions: Sessions,
+    is_for_runs: bool,
 }
 
 /// How clients reach the host.
@@ -46,8 +47,8 @@ pub struct Site {
 }
 
 impl Endpoint {
-    pub fn new(host: Arc<Host>) -> Self {
-        Self { host, site: RwLock::default(), sessions: Sessions::default() }
+    pub fn new(host: Arc<Host>, is_for_runs: bool) -> Self {
+        Self { host, site: RwLock::default(), sessions: Sessions::default(), is_for_runs }
     }
 
     pub(super) async fn route(&self, request: Request, door: Door) -> Result<Response, Refusal> {
@@ -63,6 +64,9 @@ impl Endpoint {
         };
         let (gateway, caller) =
             (&self.host.gateway, identify(&request.headers, &self.host.keys, door)?);
+        if self.is_for_runs && caller.run.is_none() {
+            return Err(no_valid_key());
+        }
         gateway
             .map(&caller)
             .map_err(|error| Refusal(StatusCode::FORBIDDEN, error.message.into()))?;
@@ -71,7 +75,9 @@ impl Endpoint {
         }
         let only =
             key.map(|key| gateway.source_key(&caller, key)).transpose().map_err(not_found)?;
-        self.host.visits.note_http();
+        if caller.run.is_none() {
+            self.host.visits.note_http();
+        }
 
         let session_id = request.headers.get(SESSION_HEADER).and_then(|id| id.to_str().ok());
         match (request.method, session_id) {

@@ -53,8 +53,10 @@ impl Http {
         config: &Config,
         wanted: Option<Listen>,
     ) -> Result<()> {
-        let endpoint =
-            self.endpoint.get_or_insert_with(|| Arc::new(Endpoint::new(host.clone()))).clone();
+        let endpoint = self
+            .endpoint
+            .get_or_insert_with(|| Arc::new(Endpoint::new(host.clone(), false)))
+            .clone();
         host.keys.follow_home_key(&host.home, config.auth)?;
         config.check_exposure(wanted).map_err(|conflict| anyhow::anyhow!(conflict.message))?;
         let before = endpoint.site.read().certificate.clone();
@@ -104,6 +106,17 @@ impl Http {
         self.serving = Some(Serving { wanted, address, stop: stop.drop_guard(), accepting });
         Ok(())
     }
+}
+
+/// Opens an endpoint on loopback that takes only runs' keys, and returns its URL. It does not depend
+/// on `listen`, `tls` or `auth`, which may change while a run is under way.
+pub async fn serve_runs(host: &Arc<Host>) -> Result<String> {
+    let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await;
+    let listener = listener.context("cannot listen on 127.0.0.1 for the run's calls")?;
+    let (url, endpoint) =
+        (format!("http://{}/mcp", listener.local_addr()?), Endpoint::new(host.clone(), true));
+    tokio::spawn(connections::accept(Arc::new(endpoint), listener, true, host.stopping.clone()));
+    Ok(url)
 }
 
 fn remembered(home: &Home) -> Option<SocketAddr> {

@@ -10,7 +10,7 @@ mod tls;
 
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-pub use listener::Http;
+pub use listener::{Http, serve_runs};
 use rmcp::model::ErrorData;
 
 use super::mcp::Reply;

@@ -16,7 +16,7 @@ pub fn create(id: TaskId, new: NewTask, list: &TaskList, actor: &Actor, now: Tim
         commit_type.or_else(|| list.default_commit_type.clone()).unwrap_or(head.commit_type);
     head.status = if new.queued { Status::Queued } else { Status::Manual };
     (head.tags, head.priority) = (new.tags, new.priority);
-    Task { head, description: new.description, result: None, waiting_for: None }
+    Task { head, description: new.description, result: None, waiting_for: None, run: None }
 }
 
 pub fn edit(old: &Task, edit: TaskEdit, now: Timestamp) -> Result<Task, Refusal> {
@@ -82,7 +82,7 @@ pub fn settle_on(task: &mut Task, status: Status, result: Option<String>) {
     replace(&mut task.result, result.map(Some));
 }
 
-fn replace<T>(field: &mut T, value: Option<T>) {
+pub fn replace<T>(field: &mut T, value: Option<T>) {
     if let Some(value) = value {
         *field = value;
     }

@@ -4,5 +4,6 @@ pub mod claims;
 pub mod edits;
 mod fields;
 pub mod history;
+pub mod timing;
 
 pub use fields::*;

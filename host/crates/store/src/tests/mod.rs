@@ -19,7 +19,13 @@ fn memory_store() -> Store {
 }
 
 fn actor(id: u64) -> Actor {
-    Actor { name: format!("agent-{id}"), id, role: Role::Connection, reach: Default::default() }
+    Actor {
+        name: format!("agent-{id}"),
+        id,
+        role: Role::Connection,
+        reach: Default::default(),
+        depth: 0,
+    }
 }
 
 fn new_task(title: &str) -> NewTask {

@@ -61,3 +61,30 @@ fn damage_of_any_kind_is_refused_and_the_file_left_as_it_was() {
         assert!(fs::read(&path).unwrap() == damaged, "{kind}: the file changed");
     }
 }
+
+#[test]
+fn a_file_of_format_1_opens_whole_and_its_tasks_can_run() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = file_with_tasks(folder.path());
+    let store = Store::open(&path, drop).unwrap();
+    let task = NewTask { queued: true, tags: vec!["agent".into()], ..new_task("waiting") };
+    let task = add(&store, task).unwrap();
+    drop(store);
+    let database = redb::Database::open(&path).unwrap();
+    let transaction = database.begin_write().unwrap();
+    transaction.open_table(META).unwrap().insert(FORMAT_KEY, 1).unwrap();
+    let index = TableDefinition::<(&[u8], u64), u64>::new("index");
+    transaction.open_table(index).unwrap().retain(|(facet, _), _| facet[0] != b'L').unwrap();
+    for name in ["runs", "rushed", "schedules", "inbox"] {
+        assert!(transaction.delete_table(TableDefinition::<(), ()>::new(name)).unwrap());
+    }
+    transaction.commit().unwrap();
+    drop(database);
+
+    let store = Store::open(&path, drop).unwrap();
+
+    let launch = Launch { runtime: "r".into(), profile: "p".into(), is_open: true };
+    assert!(store.read().unwrap().has_task_to_run(&[(ListId::inbox(), launch)].into()).unwrap());
+    assert_eq!(store.read().unwrap().task(task.head.id), Ok(task));
+    super::assert_indexes_agree(&store);
+}

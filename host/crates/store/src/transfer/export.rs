@@ -54,7 +54,7 @@ impl Reader {
             .set_cache_size(BACKUP_CACHE_BYTES)
             .create_with_backend(FileBackend::new(file))?;
         let transaction = database.begin_write()?;
-        Tables::open(&&transaction)?.copy_from(&self.0)?;
+        Tables::open(&&transaction, Default::default())?.copy_from(&self.0)?;
         transaction.commit()?;
         database.close()?;
         Ok(self.0.heads.len()?)

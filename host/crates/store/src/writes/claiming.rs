@@ -43,6 +43,11 @@ impl Operation<'_, '_> {
             }
         };
         let old = self.tables.writable_task(reach, id)?;
+        if old.head.is_ready() && self.tables.is_runners(&old.head) {
+            return Ok(ClaimOutcome::Nothing(format!(
+                "{id} is tagged `agent` in a list with a runtime, so the runner takes it"
+            )));
+        }
         Ok(match claims::claim(&old, self.actor, secret, lease, self.now) {
             Ok(task) => {
                 ClaimOutcome::Claimed(Box::new(self.update(&old, task, Some(Action::Claimed))?))
@@ -53,7 +58,9 @@ impl Operation<'_, '_> {
 
     pub fn finish_task(&mut self, id: TaskId, finish: Finish) -> Result<Task, Error> {
         let old = self.tables.writable_task(&self.actor.reach, id)?;
+        let (status, result) = (finish.status, finish.result.clone());
         match claims::finish(&old, finish, self.actor, self.now)? {
+            Some(_) if self.defers_finish(&old, status, result)? => Ok(old),
             Some(task) => self.update(&old, task, Some(Action::Finished)),
             None => Ok(old),
         }
@@ -70,7 +77,12 @@ impl Operation<'_, '_> {
             .claim
             .as_ref()
             .ok_or_else(|| Error::Storage(format!("{id} has a lease but no claim")))?;
-        let (task, action) = claims::review(&old, claim, connected.has(claim.caller), self.now);
+        // A run's claim ends only with the run, and is never handed to anyone else.
+        let run =
+            old.run.as_ref().and_then(|it| it.active).map(|id| self.tables.run(id)).transpose()?;
+        let is_held =
+            connected.has(claim.caller) || run.flatten().is_some_and(|it| old.is_held_by(&it));
+        let (task, action) = claims::review(&old, claim, is_held, self.now);
         self.update(&old, task, action).map(|_| true)
     }
 
@@ -95,7 +107,14 @@ impl Operation<'_, '_> {
             count(Status::Manual)?,
         );
         for (number, which) in [
-            (ready, "without those tags"),
+            (
+                ready,
+                match (tags.is_empty(), self.tables.runner.read().is_empty()) {
+                    (true, _) => "for the runner",
+                    (false, true) => "without those tags",
+                    (false, false) => "without those tags, or for the runner",
+                },
+            ),
             (ready_in(None)? - ready, "in other lists, which listId \"*\" includes"),
         ] {
             if number > 0 {

@@ -8,12 +8,16 @@ use crate::index::Facet;
 use crate::rules::{self, edits};
 use crate::search::Gathered;
 use crate::words::Terms;
-use crate::{Action, Comment, Error, Refusal, Task, TaskEdit, TaskHead, TaskId};
+use crate::{Action, Comment, Error, Refusal, Status, Task, TaskEdit, TaskHead, TaskId};
 
 impl Operation<'_, '_> {
     pub fn edit_task(&mut self, id: TaskId, edit: TaskEdit) -> Result<Task, Error> {
         let old = self.tables.writable_task(&self.actor.reach, id)?;
-        let task = edits::edit(&old, edit, self.now)?;
+        let begins_chain = edit.status == Some(Status::Queued) && self.actor.depth == 0;
+        let mut task = edits::edit(&old, edit, self.now)?;
+        if begins_chain {
+            task.begin_chain();
+        }
         self.tables.writable_list(&self.actor.reach, &task.head.list)?;
         if (&task.head.depends_on, task.head.parent) != (&old.head.depends_on, old.head.parent) {
             self.check_links(&old.head, &task.head)?;

@@ -54,6 +54,8 @@ impl Operation<'_, '_> {
             }
             (task.head.blocked, task.head.comment_count) = (blocked, comments.len() as u64);
             self.intern_tags(&mut task.head.tags)?;
+            task.continue_chain(self.actor.depth);
+            self.write_run_state(id, None, task.run.as_deref())?;
             self.write_head(None, &task.head)?;
             if !task.description.is_empty() || task.result.is_some() {
                 self.write_texts(task)?;
@@ -107,6 +109,17 @@ impl Operation<'_, '_> {
         if task.head.tags != was.tags {
             self.intern_tags(&mut task.head.tags)?;
         }
+        task.continue_chain(self.actor.depth);
+        if let Some(state) = &mut task.run {
+            state.rush.take_if(|_| task.head.status != Status::Queued);
+            // Its session is in the other list's folder, and has seen what that list's profile may.
+            if task.head.list != was.list {
+                (state.session, state.branch) = (None, None);
+            }
+        }
+        if task.run != old.run {
+            self.write_run_state(id, old.run.as_deref(), task.run.as_deref())?;
+        }
         self.replace_head(was, &task.head)?;
         if (&task.description, &task.result) != (&old.description, &old.result) {
             self.write_texts(&task)?;
@@ -153,6 +166,7 @@ impl Operation<'_, '_> {
         let mut index = IndexEdit::default();
         index.remove(id, Facet::all_of(head));
         self.tables.edit_index(index)?;
+        self.write_run_state(id, task.run.as_deref(), None)?;
         self.tables.heads.remove(id.0)?;
         self.tables.details.retain_in((id.0, 0, 0)..(id.0 + 1, 0, 0), |_, _| false)?;
         self.changes.note(head, Action::Deleted);

@@ -1,10 +1,12 @@
 //! One type for each tool. The doc comments on them and their fields are what models read, and
-//! all tools together must stay within 9,000 bytes of the list.
+//! the tools that need no runtime must together stay within 9,000 bytes of the list.
 
 mod adding;
 mod claiming;
 mod editing;
 mod reading;
+mod running;
+mod scheduling;
 
 use super::{Handler, define};
 use crate::tool::ToolSpec;
@@ -26,5 +28,13 @@ pub fn all() -> Vec<(ToolSpec, Handler)> {
         define::<claiming::FinishTask>(),
         define::<claiming::CancelTask>(),
         define::<adding::AddComment>(),
+        define::<running::RunTaskNow>(),
+        define::<running::ResumeTask>(),
+        define::<scheduling::ListSchedules>(),
+        define::<scheduling::GetSchedule>(),
+        define::<scheduling::SetSchedule>(),
+        define::<scheduling::DeleteSchedule>(),
+        define::<running::Notify>(),
+        define::<running::RequestPermission>(),
     ]
 }

@@ -59,7 +59,7 @@ impl BuiltinTool for ListTags {
 }
 
 /// `items` are in the order of their keys.
-fn page_by_key<T: Serialize>(
+pub fn page_by_key<T: Serialize>(
     field: &str,
     items: impl Iterator<Item = (String, T)>,
     cursor: Option<String>,
