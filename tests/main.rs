@@ -12,6 +12,7 @@ mod lifecycle;
 mod planning;
 mod plugins;
 mod protocol;
+mod runs;
 mod servers;
 mod support;
 mod task_commands;
