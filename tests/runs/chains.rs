@@ -16,6 +16,7 @@ fn check(link: impl Fn(&Workshop, &Run) -> String) {
 
     shop.drain();
     shop.assert_waits(&id, "operator");
+    assert_mentions(&shop.run(&["inbox"]), &["depth 3", &id]);
     let depths: Vec<_> = shop.runs().iter().map(|run| run["depth"].clone()).collect();
     assert_eq!(depths, [1, 2, 3, 1]);
     shop.kill();
@@ -90,6 +91,38 @@ fn past_max_per_day_only_the_operator_starts_a_run() {
 
     shop.result(&forced);
     shop.assert_waits(&waiting, "max_per_day");
+    eventually(|| shop.run(&["inbox"]).contains("max_per_day").then_some(()));
     shop.reconfigure("runs.max_per_day = 4");
     shop.result(&waiting);
+}
+
+#[test]
+fn a_chain_through_an_expired_lease_stops_at_depth_three() {
+    check(|shop, run| {
+        let id = add(run, false);
+        run.tasks("claim_task", json!({"taskId": id, "leaseSeconds": 1}));
+        eventually(|| (shop.task(&id)["status"] == "queued").then_some(()));
+        id
+    });
+}
+
+#[test]
+fn a_run_cannot_vouch_for_what_was_restored_and_schedules_come_back_paused() {
+    let shop = Workshop::with(FREE);
+    let restored = shop.queue_with("", json!({"tags": []}));
+    shop.schedule("daily", "");
+    let backup = shop.file("backup");
+    for command in ["backup", "restore"] {
+        shop.run(&[command, backup.to_str().unwrap()]);
+    }
+
+    let run = shop.hold();
+    run.tasks("run_task_now", json!({"taskId": restored}));
+    run.tasks("update_task_status", json!({"taskId": restored, "status": "queued"}));
+    run.release("");
+
+    shop.drain();
+    shop.assert_waits(&restored, "restored");
+    assert_eq!(shop.json(&["schedule", "show", "daily"])["enabled"], false);
+    assert_mentions(&shop.run(&["inbox"]), &["pegboard schedule resume daily"]);
 }

@@ -67,7 +67,7 @@ fn an_agent_cli_that_prints_garbage_or_never_stops_fails() {
             assert_mentions(&reason, &[named]);
             assert!(reason.len() < 8192);
         }
-        assert_mentions(&shop.run(&["task", "log", "T-1"]), &["Please log in"]);
+        assert_mentions(&shop.reason("T-1"), &["Please log in"]);
     }
 }
 
@@ -115,4 +115,33 @@ fn an_agent_that_reports_success_is_believed_once_it_has_ended_well() {
             _ => assert_eq!(shop.result(&run.id), "Sown"),
         }
     }
+}
+
+#[test]
+fn a_failure_keeps_the_result_that_there_was() {
+    let shop = Workshop::new();
+    let id = shop.queue("echo harvest");
+    shop.result(&id);
+    shop.resume(&id, "exit 3");
+    assert_eq!(shop.ended(&id, "failed")["result"], "harvest");
+
+    let run = shop.hold();
+    run.tasks("finish_task", json!({"taskId": run.id, "status": "done", "result": "sown"}));
+    run.release("exit 3");
+    assert_eq!(shop.ended(&run.id, "failed")["result"], "sown");
+}
+
+#[test]
+fn the_log_of_a_hang_has_its_unfinished_line() {
+    let shop = Workshop::new();
+    // One write, so that both have been read once the first is in the log.
+    let id = shop.queue(r"printf '%s\n%s' opening$$ Passphrase$$ >&2; hold");
+    let pid = text(&shop.held(&id).env["PID"]).to_owned();
+    let log = || shop.run(&["task", "log", &id]);
+    eventually(|| log().contains(&format!("opening{pid}")).then_some(()));
+
+    shop.run(&["task", "cancel", &id]);
+
+    shop.runs();
+    assert_mentions(&log(), &[&format!("Passphrase{pid}")]);
 }

@@ -76,3 +76,15 @@ fn a_webhook_that_hangs_or_hangs_up_loses_nothing_from_the_inbox() {
     assert_eq!(column(&inbox, "text"), ["one", "two", "three"]);
     assert_eq!(fields(&inbox[0], &["from", "taskId"]), json!(["tester", null]));
 }
+
+#[test]
+fn a_failure_while_the_host_stops_reaches_the_webhook_from_the_next() {
+    let (shop, hook) = with_webhook();
+    let run = shop.hold();
+    shop.run(&["stop"]);
+    hook.incoming().map_while(Result::ok).for_each(drop);
+
+    shop.run(&["status"]);
+
+    assert_mentions(text(&delivery(&hook).0["text"]), &[&run.id, "interrupted"]);
+}

@@ -78,3 +78,17 @@ fn a_run_resumes_in_its_recorded_folder_and_fails_clearly_when_that_is_gone() {
     assert_mentions(&shop.reason(&id), &[shop.root.path().join("work").to_str().unwrap()]);
     assert_eq!(shop.started().len(), 2);
 }
+
+#[test]
+fn messages_for_a_run_that_has_not_started_add_up() {
+    let shop = Workshop::new();
+    let id = shop.drain();
+    let busy = shop.hold();
+
+    shop.resume(&id, "echo one");
+    shop.resume(&id, "echo two");
+    busy.release("");
+
+    assert_eq!(shop.result(&id), "one\ntwo");
+    assert_eq!(shop.task(&id)["resumeCount"], 1);
+}

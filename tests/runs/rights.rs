@@ -202,3 +202,41 @@ fn a_key_is_in_no_command_line_from_the_agent_up_to_the_host() {
     assert_mentions(&commands, &["agent.sh"]);
     assert_omits(&commands, &[&run.web.key]);
 }
+
+#[test]
+fn a_runs_key_is_kept_out_of_all_that_it_stores() {
+    let shop = Workshop::new();
+    let run = shop.hold();
+    let key = text(&run.env["PEGBOARD_KEY"]);
+
+    run.tasks("notify", json!({"message": key}));
+    run.tasks("add_comment", json!({"taskId": run.id, "text": key}));
+    run.tasks("add_task", json!({"title": key, "description": key}));
+    run.tasks("add_tasks", json!({"tasks": [{"title": key, "description": key}]}));
+    run.tasks("finish_task", json!({"taskId": run.id, "status": "failed", "result": key}));
+    run.release("");
+
+    shop.runs();
+    for stored in [shop.run(&["export"]), shop.run(&["inbox"])] {
+        assert_mentions(&stored, &["[secret]"]);
+        assert_omits(&stored, &[key]);
+    }
+}
+
+#[test]
+fn a_run_is_asked_before_it_holds_up_another_task_with_a_subtask() {
+    let shop = Workshop::with("approval_timeout = '50ms'");
+    let other = shop.queue_with("", json!({"tags": []}));
+    let run = shop.hold();
+
+    run.tasks("add_task", json!({"title": "t", "parentId": run.id}));
+    run.tasks(
+        "add_tasks",
+        json!({"tasks": [{"title": "t", "ref": "a"}, {"title": "t", "parentId": "a"}]}),
+    );
+
+    assert_mentions(
+        &run.refusal("add_task", json!({"title": "t", "parentId": other})),
+        &["approval"],
+    );
+}

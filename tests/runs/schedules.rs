@@ -235,3 +235,21 @@ fn a_schedule_fires_by_itself_and_once_after_downtime() {
         assert!(next_firing(&show(shop, "s")) > due);
     }
 }
+
+#[test]
+fn a_firing_waits_for_an_older_one_that_was_resumed() {
+    let shop = Workshop::with("runs.concurrency = 3");
+    shop.schedule("daily", "exit 1");
+    let older = shop.fire("daily");
+    shop.reason(&older);
+    shop.reason(&shop.fire("daily"));
+    shop.resume(&older, "hold");
+    let run = shop.held(&older);
+
+    let newest = shop.fire("daily");
+
+    shop.drain();
+    assert_eq!(shop.task(&newest)["status"], "queued");
+    run.release("");
+    shop.reason(&newest);
+}

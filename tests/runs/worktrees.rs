@@ -101,3 +101,17 @@ fn a_failed_run_commits_nothing_and_its_resumption_finds_the_changes() {
     assert_eq!(git(&shop, "log --format=%s pegboard/T-1"), "chore: Weed\nBegin");
     assert_eq!(git(&shop, "ls-tree --name-only pegboard/T-1"), "half\nplan\nrest");
 }
+
+#[test]
+fn an_old_worktree_gets_the_work_of_a_new_dependency_and_of_subtasks() {
+    let shop = repository();
+    let id = shop.queue("echo *; test -e a");
+    shop.reason(&id);
+    let a = shop.queue("touch a");
+    shop.result(&shop.queue_with("touch b", json!({"parentId": id})));
+
+    shop.run(&["task", "edit", &id, "--depends-on", &a]);
+    shop.run(&["task", "run", &id]);
+
+    assert_eq!(shop.result(&id).lines().next(), Some("a b plan"));
+}

@@ -15,6 +15,7 @@ use crate::config::Name;
 use crate::gateway::{Caller, Via};
 use crate::home::Home;
 
+const LONGEST_RULE_SHOWN: usize = 500;
 /// For each caller.
 const MAX_WAITING: usize = 256;
 const MAX_WAITING_BYTES: usize = 64 << 20;
@@ -129,7 +130,11 @@ impl Approvals {
             let why = format!(
                 "the approval of {tool} timed out after {}. To allow it, add {} to auto_approve under [profiles.{profile}]",
                 humantime::format_duration(timeout),
-                serde_json::json!(rule)
+                if rule.len() > LONGEST_RULE_SHOWN {
+                    "a pattern for it".to_owned()
+                } else {
+                    serde_json::json!(rule).to_string()
+                }
             );
             caller.run.as_ref().inspect(|run| run.note_unanswered(&why));
             return Err(why);

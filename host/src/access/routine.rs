@@ -1,5 +1,7 @@
 //! Which built-in tools are for whom, and what a run may do with them unasked.
 
+use std::collections::HashSet;
+
 use pegboard_store::TaskId;
 use serde_json::Value;
 
@@ -31,16 +33,29 @@ pub const UNASKED: [&str; 7] = [
 pub fn is_routine(tool: &str, arguments: &Arguments, own: TaskId) -> bool {
     let Some(tool) = tool.strip_prefix("tasks__") else { return false };
     let Ok(arguments) = arguments.clone().parse::<Value>() else { return false };
-    let is_manual = |task: &Value| {
-        task.is_object() && matches!(task["queueImmediately"], Value::Null | Value::Bool(false))
+    let is_own = |id: &Value| {
+        id.as_u64() == Some(own.0) || id.as_str().is_some_and(|id| id.parse() == Ok(own))
     };
-    match (tool, &arguments["taskId"]) {
-        ("add_task", _) => is_manual(&arguments),
-        ("add_tasks", _) => {
-            arguments["tasks"].as_array().is_some_and(|tasks| tasks.iter().all(is_manual))
-        }
-        ("add_comment" | "finish_task", Value::String(id)) => id.parse() == Ok(own),
-        ("add_comment" | "finish_task", id) => id.as_u64() == Some(own.0),
+    // A subtask holds its parent up, so it may not be given to just any task.
+    let are_harmless = |tasks: &[Value]| {
+        let refs: HashSet<_> = tasks
+            .iter()
+            .filter_map(|it| it["ref"].as_str())
+            .filter(|it| it.parse::<TaskId>().is_err())
+            .collect();
+        tasks.iter().all(|task| {
+            let parent = &task["parentId"];
+            task.is_object()
+                && matches!(task["queueImmediately"], Value::Null | Value::Bool(false))
+                && (parent.is_null()
+                    || is_own(parent)
+                    || parent.as_str().is_some_and(|it| it.is_empty() || refs.contains(it)))
+        })
+    };
+    match tool {
+        "add_task" => are_harmless(std::slice::from_ref(&arguments)),
+        "add_tasks" => arguments["tasks"].as_array().is_some_and(|tasks| are_harmless(tasks)),
+        "add_comment" | "finish_task" => is_own(&arguments["taskId"]),
         _ => false,
     }
 }

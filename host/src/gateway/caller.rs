@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Gateway;
 use crate::config::Name;
+use crate::sources::log::Censor;
 
 const BLOCK: usize = 16 << 10;
 const MAX_BLOCKS: usize = 4096;
@@ -37,12 +38,20 @@ pub struct RunTie {
     pub depth: u8,
     /// For its permission tool.
     pub gateway: Weak<Gateway>,
+    /// Of the secrets that it was given.
+    pub censor: OnceLock<Censor>,
     unanswered: OnceLock<String>,
 }
 
 impl RunTie {
     pub fn new(run: &Run, gateway: Weak<Gateway>) -> Self {
-        Self { task: run.task, depth: run.depth, gateway, unanswered: OnceLock::new() }
+        Self {
+            task: run.task,
+            depth: run.depth,
+            gateway,
+            censor: OnceLock::new(),
+            unanswered: OnceLock::new(),
+        }
     }
 
     pub fn note_unanswered(&self, why: &str) {

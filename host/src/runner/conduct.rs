@@ -1,16 +1,18 @@
 //! One run, from its claim to its ending. Every way in which it can end comes through here.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use parking_lot::Mutex;
 use pegboard_agents::Event;
 use pegboard_store::{Error, Refusal, Run, RunEnding, Spent, Started, Status};
+use tokio::sync::Notify;
 use tokio::time::sleep;
 use tokio_util::task::TaskTracker;
 
 use super::transcript::{Speaker, Transcript};
-use super::{INTERRUPTED, RETRY_PAUSE, itself};
+use super::{RETRY_PAUSE, itself};
 use crate::config::Config;
 use crate::config::runs::RuntimeKind;
 use crate::host::Host;
@@ -19,6 +21,7 @@ use crate::host::Host;
 pub struct Record {
     pub transcript: Transcript,
     pub spent: Mutex<Spent>,
+    has_spent: Notify,
     /// Its processes, until they are gone.
     pub processes: TaskTracker,
 }
@@ -27,6 +30,9 @@ impl Record {
     /// Returns the events that are not only for the record.
     pub fn take(&self, event: Event) -> Option<Event> {
         let (transcript, mut spent) = (&self.transcript, self.spent.lock());
+        if matches!(event, Event::Turn | Event::Spent { .. }) {
+            self.has_spent.notify_one();
+        }
         match event {
             Event::Turn => spent.turns += 1,
             Event::Said(text) => transcript.add(Speaker::Agent, &text),
@@ -53,18 +59,21 @@ impl Host {
         let record = Record {
             transcript: Transcript::begin(&self.home, run.id),
             spent: Mutex::default(),
+            has_spent: Notify::new(),
             processes: TaskTracker::new(),
         };
         let mut caller = None;
         let outcome = tokio::select! {
             biased;
-            () = self.stopping.cancelled() => Err(anyhow!(INTERRUPTED)),
+            () = self.stopping.cancelled() => Err(anyhow!(self.interruption_of(run))),
             () = self.until_taken_from(run) => Err(anyhow!("the task was taken from the run")),
             () = sleep(timeout) => Err(anyhow!(
-                "the run timed out after {}; `pegboard task resume {}` goes on with it, and runs.timeout sets the limit",
+                "the run timed out after {} (runs.timeout); `pegboard task log {}` shows how far it got, and {}",
                 humantime::format_duration(timeout),
-                run.task
+                run.task,
+                self.way_on(run)
             )),
+            never = self.keep_accounts(run, &record) => match never {},
             outcome = self.attempt(&config, &started, &record, &mut caller) => outcome,
         };
         record.processes.close();
@@ -75,10 +84,7 @@ impl Host {
         let (outcome, postscript) = match (outcome, unanswered) {
             (Ok((last_word, postscript)), None) => (Ok(censor(&last_word)), postscript),
             (Err(error), None) => (Err(censor(&format!("{error:#}"))), None),
-            (_, Some(why)) => (
-                Err(censor(&format!("{why}, and then run `pegboard task resume {}`", run.task))),
-                None,
-            ),
+            (_, Some(why)) => (Err(censor(&format!("{why}; then {}", self.way_on(run)))), None),
         };
         let last_line = outcome.as_ref().map_or_else(
             |why| format!("the run failed: {why}"),
@@ -123,6 +129,15 @@ impl Host {
         match prepared.worktree.filter(|_| !has_failed) {
             Some(worktree) => Ok((last_word, Some(worktree.commit(&started.task.head).await?))),
             None => Ok((last_word, None)),
+        }
+    }
+
+    async fn keep_accounts(&self, run: &Run, record: &Record) -> Infallible {
+        loop {
+            record.has_spent.notified().await;
+            let spent = *record.spent.lock();
+            // The run's ending says it again.
+            let _ = self.operations.store().note_spent(itself(), run.id, spent).await;
         }
     }
 

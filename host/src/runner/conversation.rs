@@ -47,7 +47,7 @@ impl Host {
         let base_url =
             secrets.expand(runtime.base_url.as_deref().unwrap_or(provider.base_url()))?;
         secrets.revealed.extend(key.clone());
-        record.transcript.hide(&secrets.revealed);
+        prepared.hide_secrets(record);
 
         let url =
             base_url.parse().ok().context("its runtime's `base_url` is not a URL; correct it")?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use pegboard_store::{Actor, Launch, ListId};
+use pegboard_store::{Actor, Launch, ListId, NoteKind};
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
@@ -20,6 +20,8 @@ struct Outlook {
     launches: BTreeMap<ListId, Launch>,
     reasons: BTreeMap<ListId, String>,
     depends_on_clock: bool,
+    /// Why nothing starts, if the day's runs are used up.
+    cap: Option<String>,
 }
 
 impl Host {
@@ -27,12 +29,14 @@ impl Host {
     pub(super) async fn dispatch(self: Arc<Self>) {
         let (mut configs, mut commits) =
             (self.runner.config.subscribe(), self.operations.events.commits());
-        let mut running = JoinSet::new();
+        let (mut running, mut has_told) = (JoinSet::new(), false);
         while !self.stopping.is_cancelled() {
             let config = configs.borrow_and_update().clone();
             commits.mark_unchanged();
-            let pause =
-                self.start_what_is_due(&config, &mut running).await.unwrap_or_else(|error| {
+            let pause = self
+                .start_what_is_due(&config, &mut running, &mut has_told)
+                .await
+                .unwrap_or_else(|error| {
                     tracing::warn!("cannot start a run: {error:#}");
                     Some(RETRY_PAUSE)
                 });
@@ -59,10 +63,11 @@ impl Host {
         self: &Arc<Self>,
         config: &Arc<Config>,
         running: &mut JoinSet<()>,
+        has_told_of_cap: &mut bool,
     ) -> Result<Option<Duration>> {
         let store = self.operations.store();
         loop {
-            let Outlook { mut launches, reasons, depends_on_clock } =
+            let Outlook { mut launches, reasons, depends_on_clock, cap } =
                 self.outlook(config, running.len())?;
             store.set_runner_lists(reasons);
             if running.len() < config.runs.concurrency
@@ -79,6 +84,13 @@ impl Host {
             launches.values_mut().for_each(|launch| launch.is_open = true);
             let is_waiting = store.read()?.has_task_to_run(&launches)?;
             self.visits.set_duty(Duty::Runs, is_waiting || !running.is_empty());
+            let cap = cap.filter(|_| is_waiting);
+            let had_told = std::mem::replace(has_told_of_cap, cap.is_some());
+            if let Some(why) = cap.filter(|_| !had_told) {
+                store
+                    .notify(itself(), NoteKind::Approval, format!("a task waits for {why}"))
+                    .await?;
+            }
             let into_minute =
                 Duration::from_millis(Timestamp::now().as_millisecond().unsigned_abs() % 60_000);
             return Ok((depends_on_clock && is_waiting).then(|| LONGEST_SLEEP - into_minute));
@@ -110,6 +122,7 @@ impl Host {
                 list.id.clone(),
                 Launch { runtime, profile, is_open: !is_capped && closed.is_none() },
             );
+            outlook.cap = is_capped.then(|| reason.clone());
             outlook.reasons.insert(list.id.clone(), reason);
             outlook.depends_on_clock |= is_capped || list.entry.run_hours.is_some();
         }

@@ -12,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 use pegboard_agents::KEY_VARIABLE;
 use pegboard_store::{RunSession, Started};
 
+use super::conduct::Record;
 use super::worktree::Worktree;
 use super::{itself, prompt};
 use crate::access::keys::Loan;
@@ -20,6 +21,7 @@ use crate::config::runs::RunList;
 use crate::config::secrets::Secrets;
 use crate::gateway::{Caller, RunTie};
 use crate::host::Host;
+use crate::sources::log::Censor;
 use crate::transport::http;
 
 pub struct Prepared<'a> {
@@ -34,6 +36,15 @@ pub struct Prepared<'a> {
     /// The runtime's own, with secrets filled in, and pegboard's.
     pub env: BTreeMap<String, OsString>,
     pub secrets: Secrets<'a>,
+}
+
+impl Prepared<'_> {
+    /// Call it once all that the agent gets has been filled in.
+    pub fn hide_secrets(&self, record: &Record) {
+        let censor = Censor::new(&self.secrets.revealed);
+        record.transcript.hide(censor.clone());
+        self.caller.run.as_ref().map(|run| run.censor.set(censor));
+    }
 }
 
 impl Host {
@@ -80,9 +91,7 @@ impl Host {
         for (name, value) in &list.runtime.1.env {
             env.insert(name.clone(), secrets.expand(value)?.into());
         }
-        let in_worktree = earlier
-            .as_ref()
-            .map_or(list.entry.worktree, |_| dir.starts_with(self.home.worktrees_dir()));
+        let in_worktree = earlier.as_ref().map_or(list.entry.worktree, |it| it.is_in_worktree);
         let worktree = match in_worktree {
             true => Some(self.worktree_for(started, &self.home.resolve(list.dir), path).await?),
             false => None,
@@ -93,6 +102,7 @@ impl Host {
             id: uuid::Uuid::new_v4().to_string(),
             runtime: runtime.to_owned(),
             dir: dir.to_string_lossy().into_owned(),
+            is_in_worktree: in_worktree,
             first_run: run.id,
         });
 

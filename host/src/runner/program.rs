@@ -6,23 +6,21 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use pegboard_agents::{Brief, Event, Invocation, Listener, claude, codex};
 use pegboard_store::{MAX_TEXT, RunSession, Started};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncWriteExt};
 
 use super::conduct::Record;
 use super::preparation::Prepared;
+use super::printed::{Printed, end_of, keep_printed};
 use super::transcript::Speaker;
 use crate::config::Config;
 use crate::config::runs::RuntimeKind;
 use crate::config::server::Program;
 use crate::host::Host;
-use crate::lines::MAX_MESSAGE;
 use crate::process::{self, Watched};
 
-/// On each of stdout and stderr. An agent's protocol carries whole files and images, and gets more.
-const MAX_PRINTED: usize = 32 << 20;
+/// An agent's protocol carries whole files and images.
 const MAX_PROTOCOL: usize = 512 << 20;
 const MAX_GARBAGE: usize = 1 << 20;
-const READ_SIZE: usize = 16 << 10;
 /// Of what it last printed, in a failure's reason.
 const QUOTED_BYTES: usize = 500;
 /// Leaves room in a result for the host's own words.
@@ -39,7 +37,7 @@ impl Host {
         record: &Record,
     ) -> Result<String> {
         let (program, listener) = self.command_line(config, started, prepared)?;
-        record.transcript.hide(&prepared.secrets.revealed);
+        prepared.hide_secrets(record);
         // The others name their session once there is something to resume.
         if listener.is_none() {
             self.note_session(started, prepared.session.clone()).await?;
@@ -180,9 +178,9 @@ impl Host {
         session: &RunSession,
         record: &Record,
     ) -> Result<Option<Result<String, String>>> {
-        const FOREIGN: &str =
-            "its output is not what its runtime's `kind` prints; check `kind` and `command`";
-        let (mut output, mut garbage, mut ending) = (Printed::new(stdout, MAX_PROTOCOL), 0, None);
+        let mut first_foreign = None;
+        let (mut output, mut garbage, mut ending) =
+            (Printed::new(stdout, MAX_PROTOCOL, Speaker::Stdout, record), 0, None);
         while let Some(lines) = output.next().await? {
             let (mut events, mut foreign) = (Vec::new(), String::new());
             for line in lines.lines() {
@@ -193,7 +191,15 @@ impl Host {
             }
             record.transcript.add(Speaker::Stdout, &foreign);
             garbage += foreign.len();
-            ensure!(garbage <= MAX_GARBAGE, FOREIGN);
+            if first_foreign.is_none() && !foreign.trim().is_empty() {
+                first_foreign = Some(format!(
+                    "its output is not what its runtime's `kind` prints; check `kind` and `command`. It began: {:.200}",
+                    record.transcript.censor(foreign.trim())
+                ));
+            }
+            if let Some(why) = first_foreign.as_ref().filter(|_| garbage > MAX_GARBAGE) {
+                bail!("{why}");
+            }
             for event in events.into_iter().filter_map(|event| record.take(event)) {
                 match event {
                     Event::Session(id) => {
@@ -210,73 +216,10 @@ impl Host {
             }
             ensure!(
                 turns <= most || ending.is_some(),
-                "the run passed runs.max_turns ({most}); `pegboard task resume {}` goes on with it",
-                started.run.task
+                "the run passed runs.max_turns ({most}); {}",
+                self.way_on(&started.run)
             );
         }
-        Ok(ending.or((garbage > 1).then(|| Err(FOREIGN.to_owned()))))
-    }
-}
-
-/// Puts it all in the transcript, and returns its last `bytes`.
-async fn keep_printed(
-    pipe: impl AsyncRead + Unpin,
-    speaker: Speaker,
-    bytes: usize,
-    record: &Record,
-) -> Result<String> {
-    let (mut output, mut kept) = (Printed::new(pipe, MAX_PRINTED), String::new());
-    while let Some(lines) = output.next().await? {
-        record.transcript.add(speaker, &lines);
-        kept += &record.transcript.censor(&lines);
-        if kept.len() > 2 * bytes {
-            kept = end_of(&kept, bytes);
-        }
-    }
-    Ok(end_of(kept.trim_end(), bytes))
-}
-
-fn end_of(text: &str, bytes: usize) -> String {
-    match text.ceil_char_boundary(text.len().saturating_sub(bytes)) {
-        0 => text.to_owned(),
-        start => format!("…{}", &text[start..]),
-    }
-}
-
-/// A program's output in whole lines, many at a time, so that a flood of short ones costs little.
-struct Printed<R> {
-    pipe: R,
-    unread: Vec<u8>,
-    total: usize,
-    most: usize,
-}
-
-impl<R: AsyncRead + Unpin> Printed<R> {
-    fn new(pipe: R, most: usize) -> Self {
-        Self { pipe, unread: Vec::new(), total: 0, most }
-    }
-
-    async fn next(&mut self) -> Result<Option<String>> {
-        loop {
-            tokio::task::yield_now().await;
-            let (before, mut pipe) = (self.unread.len(), (&mut self.pipe).take(READ_SIZE as u64));
-            self.unread.reserve(READ_SIZE);
-            let count = pipe.read_buf(&mut self.unread).await?;
-            self.total += count;
-            let limit = if self.total > self.most { self.most } else { MAX_MESSAGE };
-            ensure!(
-                self.total <= self.most && self.unread.len() <= MAX_MESSAGE,
-                "its output passed the limit of {} MiB, so it was ended; have it print less",
-                limit >> 20
-            );
-            let end = match memchr::memrchr(b'\n', &self.unread[before..]) {
-                Some(at) => before + at + 1,
-                None if count == 0 => before,
-                None => continue,
-            };
-            let rest = self.unread.split_off(end);
-            let lines = std::mem::replace(&mut self.unread, rest);
-            return Ok((end > 0).then(|| String::from_utf8_lossy(&lines).into_owned()));
-        }
+        Ok(ending.or(first_foreign.map(Err)))
     }
 }

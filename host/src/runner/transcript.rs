@@ -68,8 +68,8 @@ impl Transcript {
         Self(Mutex::new(State { file: file.ok(), last_number: 0, censor: Censor::default() }))
     }
 
-    pub fn hide(&self, secrets: &[String]) {
-        self.0.lock().censor = Censor::new(secrets);
+    pub fn hide(&self, censor: Censor) {
+        self.0.lock().censor = censor;
     }
 
     pub fn censor(&self, text: &str) -> String {

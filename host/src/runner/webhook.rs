@@ -8,6 +8,7 @@ use pegboard_store::Note;
 use reqwest::{Client, StatusCode, Url};
 use tokio::time::sleep;
 
+use super::itself;
 use crate::config::secrets::Secrets;
 use crate::host::Host;
 use crate::http_client::{self, cause_of};
@@ -18,22 +19,20 @@ const REQUEST_TIME: Duration = Duration::from_secs(10);
 const RETRY_SECONDS: [u64; 3] = [1, 5, 30];
 
 impl Host {
-    /// From the one after `last`.
-    pub(super) async fn deliver_notes(self: Arc<Self>, mut last: u64) {
+    pub(super) async fn deliver_notes(self: Arc<Self>) {
         let mut news = self.operations.events.runner_news();
         loop {
             news.mark_unchanged();
-            let notes = self
-                .operations
-                .read()
-                .and_then(|reader| reader.notes_after(last))
-                .unwrap_or_default();
-            last = notes.last().map_or(last, |note| note.id);
-            let webhook = self.runner.config.borrow().notify.webhook.clone();
-            if let Some(webhook) = webhook.filter(|_| !notes.is_empty())
-                && let Err(error) = self.post_all(&webhook, &notes).await
-            {
-                tracing::warn!("cannot use the webhook: {error:#}");
+            let notes = self.operations.read().and_then(|it| it.unsent_notes()).unwrap_or_default();
+            if let Some(last) = notes.last() {
+                let webhook = self.runner.config.borrow().notify.webhook.clone();
+                if let Some(webhook) = webhook
+                    && let Err(error) = self.post_all(&webhook, &notes).await
+                {
+                    tracing::warn!("cannot use the webhook: {error:#}");
+                }
+                // If this fails, they are sent again with the next.
+                let _ = self.operations.store().mark_sent(itself(), last.id).await;
             }
             let _ = news.changed().await;
         }

@@ -79,27 +79,19 @@ impl Host {
         self.operations.store().note_session(itself(), run, None, Some(branch.clone())).await?;
         let folder = folder_of(&branch);
         let text = folder.to_str().context("the path of pegboard's home is not UTF-8; move it")?;
-        let mut unmerged = Vec::new();
+        let mut earlier = Vec::new();
+        let before = self.operations.read()?.branches_before(&task.head)?;
+        for other in before.into_iter().filter(|_| !run.is_resumed) {
+            earlier.extend(git.has_branch(&other).await.then_some(other));
+        }
+        let is_new = !folder.exists() && !git.has_branch(&branch).await;
         if !folder.exists() {
-            if git.has_branch(&branch).await {
+            let start = earlier.first().map_or("HEAD", String::as_str);
+            match is_new {
+                true => git.run(&["worktree", "add", "-b", &branch, text, start]).await?,
                 // Forced, because git still has the branch down for the folder that was deleted.
-                git.run(&["worktree", "add", "--force", text, &branch]).await?;
-            } else {
-                let reader = self.operations.read()?;
-                let branches: Vec<_> = task
-                    .head
-                    .depends_on
-                    .iter()
-                    .filter_map(|id| reader.task(*id).ok()?.run?.branch)
-                    .collect();
-                drop(reader);
-                for earlier in branches {
-                    unmerged.extend(git.has_branch(&earlier).await.then_some(earlier));
-                }
-                let start =
-                    if unmerged.is_empty() { "HEAD".to_owned() } else { unmerged.remove(0) };
-                git.run(&["worktree", "add", "-b", &branch, text, &start]).await?;
-            }
+                false => git.run(&["worktree", "add", "--force", text, &branch]).await?,
+            };
         }
 
         let mut inside = Git { dir: folder.clone(), ..git.clone() };
@@ -107,14 +99,23 @@ impl Host {
             ("GIT_DIR", git_dir_of(&common, &folder)?.into()),
             ("GIT_WORK_TREE", folder.clone().into()),
         ]);
-        for other in &unmerged {
-            if let Err(error) = inside.run(&["merge", "--no-edit", "--ff", other]).await {
+        // Also in an old worktree: its first run may have been cut short, or dependencies added.
+        for other in &earlier {
+            let Err(error) = inside.run(&["merge", "--no-edit", "--ff", other]).await else {
+                continue;
+            };
+            let _ = inside.run(&["merge", "--abort"]).await;
+            if is_new {
                 git.run(&["worktree", "remove", "--force", text]).await?;
                 git.run(&["branch", "-D", &branch]).await?;
-                bail!(
-                    "its dependencies' branches conflict; merge the others into {other} by hand, then run it again ({error:.400})"
-                );
             }
+            let remedy = match is_new {
+                true => format!("merge its other dependencies' branches into {other}"),
+                false => format!("merge it in {text}"),
+            };
+            bail!(
+                "there is a conflict with {other}; {remedy} by hand, then run the task again ({error:.400})"
+            );
         }
         fs::create_dir_all(folder.join(&prefix))?;
         Ok(Worktree { git: inside, branch, prefix })

@@ -56,12 +56,22 @@ pub enum Event {
     /// The model has answered once more.
     Turn,
     Said(String),
-    Called { tool: String, input: String },
-    Returned { text: String, is_error: bool },
+    Called {
+        tool: String,
+        input: String,
+    },
+    Returned {
+        text: String,
+        is_error: bool,
+    },
     /// About the run, such as that a request is being retried.
     Noted(String),
     /// Of this run so far. It replaces earlier figures.
-    Spent { input_tokens: u64, output_tokens: u64, dollars: Option<f64> },
+    Spent {
+        input_tokens: u64,
+        output_tokens: u64,
+        dollars: Option<f64>,
+    },
     /// The result, or a reason that a person can act on.
     Finished(Result<String, String>),
 }

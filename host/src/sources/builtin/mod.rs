@@ -3,6 +3,7 @@
 mod detail;
 pub mod resources;
 pub mod run_views;
+mod secrecy;
 mod tools;
 mod values;
 pub mod views;
@@ -99,8 +100,11 @@ impl Source for Builtin {
         &self,
         call: Call,
         tool: usize,
-        arguments: Arguments,
+        mut arguments: Arguments,
     ) -> BoxFuture<'_, Result<Step<Outcome>, ErrorData>> {
+        if let Some(censor) = call.caller.run.as_ref().and_then(|run| run.censor.get()) {
+            secrecy::censor_prose(&mut arguments, censor);
+        }
         async move {
             Ok(Step::Done(self.handlers[tool](&self.operations, &call.caller, arguments).await))
         }

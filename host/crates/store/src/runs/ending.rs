@@ -6,6 +6,8 @@ use crate::rules::{self, MAX_TEXT, MAX_TITLE, edits};
 use crate::writes::Operation;
 use crate::{Action, Actor, Error, Pending, Status, Store, Task};
 
+const MAX_REASON: usize = 4096;
+
 pub struct RunEnding {
     /// The agent's last word, or why the run failed.
     pub outcome: Result<String, String>,
@@ -15,6 +17,14 @@ pub struct RunEnding {
 }
 
 impl Store {
+    /// So far, for `runs` and in case of a crash.
+    pub fn note_spent(&self, actor: Actor, id: u64, spent: Spent) -> Pending<()> {
+        self.writer.submit(actor, move |operation| {
+            let run = operation.tables.run(id)?.filter(|run| run.ended_at.is_none());
+            run.map_or(Ok(()), |run| operation.write_run(&Run { spent, ..run }))
+        })
+    }
+
     /// Does nothing to a run that has ended already.
     pub fn end_run(&self, actor: Actor, id: u64, ending: RunEnding) -> Pending<()> {
         self.writer.submit(actor, move |operation| operation.end_run(id, ending))
@@ -47,7 +57,8 @@ impl Operation<'_, '_> {
         let Some(mut run) = self.tables.run(id)?.filter(|run| run.ended_at.is_none()) else {
             return Ok(());
         };
-        let reported = run.reported.take();
+        let (reported, own_words) = run.reported.take().unzip();
+        let own_words = own_words.flatten();
         (run.ended_at, run.outcome, run.spent) = (Some(self.now), Status::Cancelled, spent);
         self.changes.has_runner_news = true;
         if self.tables.find_head(run.task)?.is_none() {
@@ -55,21 +66,21 @@ impl Operation<'_, '_> {
         }
         let old = self.tables.task(run.task)?;
         let (mut task, has_given_up) =
-            (edits::next_version(&old, self.now), matches!(reported, Some((Status::Failed, _))));
+            (edits::next_version(&old, self.now), reported == Some(Status::Failed));
         match outcome {
             Ok(last_word) if old.is_held_by(&run) => {
-                let (status, result) = reported.unwrap_or((Status::Done, None));
+                let (status, result) = (reported.unwrap_or(Status::Done), own_words.clone());
                 let postscript = postscript.map(|it| format!("\n\n{it}")).unwrap_or_default();
                 let result = rules::excerpt(&result.unwrap_or(last_word), MAX_TEXT - MAX_TITLE)
                     + &postscript;
                 edits::settle_on(&mut task, status, Some(result.trim_start().to_owned()));
                 task.continue_chain(run.depth);
             }
-            Err(why) if old.is_held_by(&run) => edits::settle_on(
-                &mut task,
-                Status::Failed,
-                Some(rules::excerpt(&why, MAX_TEXT - MAX_TITLE)),
-            ),
+            // What the agent or an earlier run has to show stays the result.
+            Err(why) if old.is_held_by(&run) => {
+                edits::settle_on(&mut task, Status::Failed, own_words.clone());
+                task.head.failure_reason = Some(rules::excerpt(&why, MAX_REASON));
+            }
             Err(why) if has_given_up && old.head.status == Status::Failed => {
                 let own = old
                     .head
@@ -77,7 +88,7 @@ impl Operation<'_, '_> {
                     .as_ref()
                     .map(|it| format!("{it}. Also, "))
                     .unwrap_or_default();
-                task.head.failure_reason = Some(own + &rules::excerpt(&why, MAX_TITLE));
+                task.head.failure_reason = Some(own + &rules::excerpt(&why, MAX_REASON));
             }
             _ => task = old.clone(),
         }
@@ -91,6 +102,7 @@ impl Operation<'_, '_> {
                 .head
                 .failure_reason
                 .clone()
+                .or(own_words.map(|it| rules::excerpt(&it, MAX_TITLE)))
                 .unwrap_or_else(|| "the agent gave up, and did not say why".to_owned());
             task.head.failure_reason =
                 Some(why.clone()).filter(|_| task.head.status == Status::Failed);

@@ -19,6 +19,7 @@ use redb::ReadableTable;
 use serde::{Deserialize, Serialize};
 pub use starting::{Launch, Started};
 
+use crate::index::Facet;
 use crate::records::{decode, encode};
 use crate::rules::AGENT_TAG;
 use crate::tables::{Detail, Tables, Transaction};
@@ -66,6 +67,7 @@ pub struct RunSession {
     pub id: String,
     pub runtime: String,
     pub dir: String,
+    pub is_in_worktree: bool,
     pub first_run: u64,
 }
 
@@ -109,7 +111,13 @@ impl TaskHead {
 impl Task {
     /// A queued task that a run has touched continues that run's chain.
     pub(crate) fn continue_chain(&mut self, depth: u8) {
-        if depth > 0 && self.head.status == Status::Queued {
+        if self.head.status == Status::Queued {
+            self.join_chain(depth);
+        }
+    }
+
+    pub(crate) fn join_chain(&mut self, depth: u8) {
+        if depth > 0 {
             let state = self.run.get_or_insert_default();
             state.depth = state.depth.max(depth);
             self.head.unvetted |= state.depth >= MAX_DEPTH;
@@ -165,6 +173,18 @@ impl<T: Transaction> Tables<T> {
 impl Reader {
     pub fn run(&self, id: u64) -> Result<Option<Run>, Error> {
         self.0.run(id)
+    }
+
+    /// Those of its dependencies, and of its subtasks that are done.
+    pub fn branches_before(&self, task: &TaskHead) -> Result<Vec<String>, Error> {
+        let subtasks = self.0.first_members(Facet::child_of(task.id), usize::MAX)?;
+        let mut branches = Vec::new();
+        for id in task.depends_on.iter().chain(&subtasks) {
+            if self.0.head(*id)?.status == Status::Done {
+                branches.extend(self.0.run_state(*id)?.and_then(|it| it.branch));
+            }
+        }
+        Ok(branches)
     }
 
     /// Oldest first.

@@ -40,6 +40,8 @@ pub struct Schedule {
     pub last_task: Option<TaskId>,
     /// Of the last task's run, once that has ended: its outcome and turns.
     pub last_run: Option<(Status, u32)>,
+    /// The one that started last, which may have resumed an older task.
+    pub(super) latest_run: Option<u64>,
     pub failures: u8,
     /// Of the deepest run that has changed it since anyone else did.
     depth: u8,
@@ -81,7 +83,7 @@ impl Schedule {
 }
 
 impl<T: Transaction> Tables<T> {
-    fn find_schedule(&self, id: &str) -> Result<Option<Schedule>, Error> {
+    pub(super) fn find_schedule(&self, id: &str) -> Result<Option<Schedule>, Error> {
         self.schedules.get(id.trim())?.map(|record| decode(record.value())).transpose()
     }
 
@@ -166,6 +168,7 @@ impl Operation<'_, '_> {
                     last_firing,
                     last_task,
                     last_run,
+                    latest_run: None,
                     failures,
                     depth,
                 }
@@ -263,7 +266,25 @@ impl Operation<'_, '_> {
         self.write_schedule(&schedule)
     }
 
-    fn write_schedule(&mut self, schedule: &Schedule) -> Result<(), Error> {
+    /// They would run tasks that nobody here has asked for.
+    pub(crate) fn pause_restored_schedules(&mut self) -> Result<(), Error> {
+        let all = self.tables.schedules.iter()?.map(|entry| decode::<Schedule>(entry?.1.value()));
+        for mut schedule in all.collect::<Result<Vec<_>, _>>()? {
+            if schedule.next.take().is_some() {
+                let why = format!(
+                    "it was restored; `pegboard schedule resume {}` turns it on",
+                    schedule.id
+                );
+                let text = format!("the schedule `{}` is paused: {why}", schedule.id);
+                self.post(NoteKind::Approval, self.actor.name.clone(), text, None)?;
+                schedule.paused_because = Some(why);
+                self.write_schedule(&schedule)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn write_schedule(&mut self, schedule: &Schedule) -> Result<(), Error> {
         self.changes.has_runner_news = true;
         Ok(self.tables.schedules.insert(&*schedule.id, &*encode(schedule)?).map(drop)?)
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use redb::ReadableTable;
 
-use super::{DAY, RUNS_KEPT, Run, RunSession, Rush, Spent};
+use super::{DAY, RUNS_KEPT, Run, RunSession, RunState, Rush, Spent};
 use crate::index::{Facet, Set};
 use crate::records::decode;
 use crate::rules::{self, AGENT_TAG, claims, edits};
@@ -32,14 +32,21 @@ pub struct Started {
 }
 
 impl<T: Transaction> Tables<T> {
-    /// A task whose last run is still ending is passed over.
+    /// With its own last run, which is still ending, or with another firing of its schedule.
+    fn would_overlap(&self, state: Option<Box<RunState>>) -> Result<bool, Error> {
+        let Some(state) = state else { return Ok(false) };
+        let schedule = state.schedule.map(|id| self.find_schedule(&id)).transpose()?.flatten();
+        let latest = schedule.and_then(|it| it.latest_run).map(|id| self.run(id)).transpose()?;
+        Ok(state.active.is_some() || latest.flatten().is_some_and(|it| it.ended_at.is_none()))
+    }
+
     fn next_to_run(&self, lists: &BTreeMap<ListId, Launch>) -> Result<Option<TaskId>, Error> {
         for entry in self.rushed.iter()?.rev() {
             let Task { head, run, .. } = self.task(TaskId(entry?.1.value()))?;
             let by_operator =
                 run.as_ref().and_then(|it| it.rush.as_ref()).is_some_and(|it| it.by_operator);
             let may_start = lists.get(&head.list).is_some_and(|it| it.is_open || by_operator);
-            if may_start && head.is_launchable() && run.is_none_or(|it| it.active.is_none()) {
+            if may_start && head.is_launchable() && !self.would_overlap(run)? {
                 return Ok(Some(head.id));
             }
         }
@@ -47,7 +54,7 @@ impl<T: Transaction> Tables<T> {
             let open = lists.iter().filter(|(_, launch)| launch.is_open);
             let facets: Vec<_> = open.map(|(list, _)| Facet::launchable(list, priority)).collect();
             for id in self.members(&[Set::Any(&facets)], TaskId(0)) {
-                if self.run_state(id.clone()?)?.is_none_or(|it| it.active.is_none()) {
+                if !self.would_overlap(self.run_state(id.clone()?)?)? {
                     return id.map(Some);
                 }
             }
@@ -88,7 +95,6 @@ impl Store {
         self.writer.submit(actor, move |operation| {
             let old = operation.tables.writable_task(&operation.actor.reach, id)?;
             edits::ensure_not_running(&old.head)?;
-            rules::within("message", &message, rules::MAX_TEXT)?;
             let state =
                 old.run.as_ref().filter(|it| it.session.is_some()).ok_or(Refusal::NoSession(id))?;
             if state.resume_count >= most
@@ -140,8 +146,11 @@ impl Operation<'_, '_> {
         }
         let number = self.tables.rushed.last()?.map_or(0, |(number, _)| number.value()) + 1;
         let state = task.run.get_or_insert_default();
-        let was_resuming = state.rush.as_ref().is_some_and(|it| it.resume.is_some());
-        state.resume_count += u32::from(resume.is_some() && !was_resuming);
+        let unheard = state.rush.take().and_then(|it| it.resume);
+        state.resume_count += u32::from(resume.is_some() && unheard.is_none());
+        let resume =
+            resume.map(|new| format!("{}\n\n{new}", unheard.unwrap_or_default()).trim().to_owned());
+        rules::within("message", resume.as_deref().unwrap_or_default(), rules::MAX_TEXT)?;
         state.rush = Some(Rush { number, by_operator: self.actor.role == Role::Operator, resume });
         self.update(&old, rules::task(task)?, Some(Action::Edited))
     }
@@ -182,6 +191,12 @@ impl Operation<'_, '_> {
             caller: actor.id,
             reported: None,
         };
+        if let Some(mut schedule) =
+            state.schedule.as_ref().map(|id| self.tables.find_schedule(id)).transpose()?.flatten()
+        {
+            schedule.latest_run = Some(number);
+            self.write_schedule(&schedule)?;
+        }
         self.write_run(&run)?;
         self.forget_old_runs(number)?;
         Ok(Some(Started { task: self.update(&old, task, Some(Action::Claimed))?, run, resume }))

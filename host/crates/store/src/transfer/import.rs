@@ -142,6 +142,7 @@ impl Operation<'_, '_> {
                 self.replace_head(&old, &TaskHead { unvetted: true, ..old.clone() })?;
             }
         }
+        self.pause_restored_schedules()?;
         self.raise_last_id(last)
     }
 

@@ -49,7 +49,9 @@ impl Operation<'_, '_> {
             )));
         }
         Ok(match claims::claim(&old, self.actor, secret, lease, self.now) {
-            Ok(task) => {
+            Ok(mut task) => {
+                // If the lease expires, the task is queued in nobody's name.
+                task.join_chain(self.actor.depth);
                 ClaimOutcome::Claimed(Box::new(self.update(&old, task, Some(Action::Claimed))?))
             }
             Err(reason) => ClaimOutcome::Nothing(reason),

@@ -55,6 +55,7 @@ impl Operation<'_, '_> {
             (task.head.blocked, task.head.comment_count) = (blocked, comments.len() as u64);
             self.intern_tags(&mut task.head.tags)?;
             task.continue_chain(self.actor.depth);
+            self.report_if_held(task)?;
             self.write_run_state(id, None, task.run.as_deref())?;
             self.write_head(None, &task.head)?;
             if !task.description.is_empty() || task.result.is_some() {
@@ -110,8 +111,15 @@ impl Operation<'_, '_> {
             self.intern_tags(&mut task.head.tags)?;
         }
         task.continue_chain(self.actor.depth);
+        // Only someone who is not a run can vouch for a task.
+        task.head.unvetted |= was.unvetted && self.actor.depth > 0;
+        if !was.unvetted {
+            self.report_if_held(&task)?;
+        }
         if let Some(state) = &mut task.run {
-            state.rush.take_if(|_| task.head.status != Status::Queued);
+            state
+                .rush
+                .take_if(|_| task.head.status != Status::Queued || task.head.list != was.list);
             // Its session is in the other list's folder, and has seen what that list's profile may.
             if task.head.list != was.list {
                 (state.session, state.branch) = (None, None);
