@@ -145,3 +145,33 @@ fn the_log_of_a_hang_has_its_unfinished_line() {
     shop.runs();
     assert_mentions(&log(), &[&format!("Passphrase{pid}")]);
 }
+
+fn with_mock_claude() -> Workshop {
+    let shop = Workshop::new();
+    shop.configure(&shop.config("").replace("'command'", "'claude-code'"));
+    shop
+}
+
+#[test]
+fn a_claude_that_starts_without_pegboard_is_ended_at_once() {
+    let shop = with_mock_claude();
+    let start = json!({"type": "system", "subtype": "init", "mcp_servers": []});
+
+    let id = shop.queue(&format!("echo '{start}'; hold"));
+
+    assert_mentions(&shop.reason(&id), &["did not connect"]);
+}
+
+#[test]
+fn a_crash_keeps_the_turns_so_far_and_names_a_command_that_works() {
+    let shop = with_mock_claude();
+    let reply = json!({"type": "assistant", "message": {"id": "a", "usage": {"output_tokens": 7}}});
+    let id = shop.queue(&format!("echo '{reply}'; hold"));
+    eventually(|| rows(&shop, &["runs"]).pop().filter(|run| run["outputTokens"] == 7));
+
+    shop.kill();
+
+    // It had named no session.
+    assert_mentions(&shop.reason(&id), &["interrupted", &format!("pegboard task run {id}")]);
+    assert_eq!(fields(&shop.runs()[0], &["turns", "outputTokens"]), json!([1, 7]));
+}
