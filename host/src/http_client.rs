@@ -62,6 +62,12 @@ pub fn connect(url: &Url, mut headers: HeaderMap) -> reqwest::Result<Client> {
     if url.scheme() == "https" { builder } else { builder.tls_certs_only([]) }.build()
 }
 
+/// As [`connect`], with no headers of the caller's, and without blocking the runtime.
+pub async fn connect_plain(url: Url) -> anyhow::Result<Client> {
+    let client = tokio::task::spawn_blocking(move || connect(&url, HeaderMap::new())).await?;
+    client.map_err(|error| anyhow::anyhow!(cause_of(error)))
+}
+
 /// `host` is as in a URL.
 pub fn is_loopback(host: &str) -> bool {
     host.eq_ignore_ascii_case("localhost") || address_in(host).is_some_and(|it| it.is_loopback())

@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use pegboard_agents::api::{self, Model, Provider, Surroundings, Tool};
 use pegboard_agents::{Event, PERMISSION_TOOL};
 use pegboard_store::Started;
 use serde_json::Value;
-use tokio::task::spawn_blocking;
 
 use super::conduct::Record;
 use super::preparation::Prepared;
@@ -51,8 +50,7 @@ impl Host {
 
         let url =
             base_url.parse().ok().context("its runtime's `base_url` is not a URL; correct it")?;
-        let client = spawn_blocking(move || http_client::connect(&url, Default::default())).await?;
-        let client = client.map_err(|error| anyhow!(http_client::cause_of(error)))?;
+        let client = http_client::connect_plain(url).await?;
         let file = self.home.run_dir(prepared.session.first_run).join("conversation.json");
         let earlier = started.run.is_resumed.then(|| read_text(&file)).transpose()?;
         ensure!(

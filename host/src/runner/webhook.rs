@@ -41,10 +41,7 @@ impl Host {
     async fn post_all(&self, webhook: &str, notes: &[Note]) -> Result<()> {
         let url: Url =
             Secrets::read(&self.home).expand(webhook)?.parse().ok().context("it is not a URL")?;
-        let own = url.clone();
-        let client =
-            tokio::task::spawn_blocking(move || http_client::connect(&own, Default::default()));
-        let client = client.await?.map_err(|error| anyhow!(cause_of(error)))?;
+        let client = http_client::connect_plain(url.clone()).await?;
         for note in notes {
             if let Err(error) =
                 post(&client, &url, serde_json::to_string(&NoteView::from(note))?).await

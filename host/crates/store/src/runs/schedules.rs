@@ -5,8 +5,8 @@ use jiff::fmt::serde::timestamp::millisecond as milliseconds;
 use redb::{ReadableTable, ReadableTableMetadata};
 use serde::{Deserialize, Serialize};
 
-use super::Run;
 use super::inbox::NoteKind;
+use super::{Run, RunState};
 use crate::records::{decode, encode};
 use crate::rules::timing::{self, Timing};
 use crate::rules::{self, AGENT_TAG, edits};
@@ -83,7 +83,16 @@ impl Schedule {
 }
 
 impl<T: Transaction> Tables<T> {
-    pub(super) fn find_schedule(&self, id: &str) -> Result<Option<Schedule>, Error> {
+    fn all_schedules(&self) -> Result<Vec<Schedule>, Error> {
+        self.schedules.iter()?.map(|entry| decode(entry?.1.value())).collect()
+    }
+
+    /// The one that added the task, if it still exists.
+    pub(super) fn schedule_of(&self, state: &RunState) -> Result<Option<Schedule>, Error> {
+        state.schedule.as_ref().map_or(Ok(None), |id| self.find_schedule(id))
+    }
+
+    fn find_schedule(&self, id: &str) -> Result<Option<Schedule>, Error> {
         self.schedules.get(id.trim())?.map(|record| decode(record.value())).transpose()
     }
 
@@ -100,8 +109,7 @@ impl Reader {
 
     /// By id.
     pub fn schedules(&self) -> Result<Vec<Schedule>, Error> {
-        let all = self.0.schedules.iter()?.map(|entry| decode::<Schedule>(entry?.1.value()));
-        all.filter(|it| it.as_ref().map_or(true, |it| self.reach().sees(&it.list))).collect()
+        Ok(self.0.all_schedules()?.into_iter().filter(|it| self.reach().sees(&it.list)).collect())
     }
 }
 
@@ -268,8 +276,7 @@ impl Operation<'_, '_> {
 
     /// They would run tasks that nobody here has asked for.
     pub(crate) fn pause_restored_schedules(&mut self) -> Result<(), Error> {
-        let all = self.tables.schedules.iter()?.map(|entry| decode::<Schedule>(entry?.1.value()));
-        for mut schedule in all.collect::<Result<Vec<_>, _>>()? {
+        for mut schedule in self.tables.all_schedules()? {
             if schedule.next.take().is_some() {
                 let why = format!(
                     "it was restored; `pegboard schedule resume {}` turns it on",

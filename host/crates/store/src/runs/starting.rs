@@ -35,7 +35,7 @@ impl<T: Transaction> Tables<T> {
     /// With its own last run, which is still ending, or with another firing of its schedule.
     fn would_overlap(&self, state: Option<Box<RunState>>) -> Result<bool, Error> {
         let Some(state) = state else { return Ok(false) };
-        let schedule = state.schedule.map(|id| self.find_schedule(&id)).transpose()?.flatten();
+        let schedule = self.schedule_of(&state)?;
         let latest = schedule.and_then(|it| it.latest_run).map(|id| self.run(id)).transpose()?;
         Ok(state.active.is_some() || latest.flatten().is_some_and(|it| it.ended_at.is_none()))
     }
@@ -191,9 +191,7 @@ impl Operation<'_, '_> {
             caller: actor.id,
             reported: None,
         };
-        if let Some(mut schedule) =
-            state.schedule.as_ref().map(|id| self.tables.find_schedule(id)).transpose()?.flatten()
-        {
+        if let Some(mut schedule) = self.tables.schedule_of(state)? {
             schedule.latest_run = Some(number);
             self.write_schedule(&schedule)?;
         }
