@@ -2,11 +2,52 @@
 
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use crate::__private::wit;
+/// A type that an argument can have. Its own trait, so that a missing one has its own message.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a tool's parameter; it must implement `Deserialize` and `JsonSchema`",
+    label = "not readable from an agent's JSON",
+    note = "add `#[derive(serde::Deserialize, schemars::JsonSchema)]` to your type, or take a `String` and parse it"
+)]
+#[doc(hidden)]
+pub trait Parameter: Sized {
+    /// It is required unless it has a default or its type reads `null`, as an `Option` does.
+    fn declare(to: &mut Parameters, name: &'static str, doc: &str, default: Option<Value>);
+
+    fn take(
+        from: &mut Arguments,
+        name: &str,
+        default: Option<fn() -> Self>,
+    ) -> Result<Self, String>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeserializeOwned + JsonSchema> Parameter for T {
+    fn declare(to: &mut Parameters, name: &'static str, doc: &str, default: Option<Value>) {
+        let mut schema = to.generator.subschema_for::<T>();
+        if !doc.is_empty() {
+            schema.insert("description".into(), doc.into());
+        }
+        if let Some(default) = default {
+            schema.insert("default".into(), default);
+        } else if T::deserialize(Value::Null).is_err() {
+            to.required.push(name);
+        }
+        to.properties.insert(name.into(), schema.into());
+    }
+
+    fn take(from: &mut Arguments, name: &str, default: Option<fn() -> T>) -> Result<T, String> {
+        match (from.take_if_given(name)?, default) {
+            (Some(value), _) => Ok(value),
+            (None, Some(default)) => Ok(default()),
+            (None, None) => {
+                T::deserialize(Value::Null).map_err(|_| format!("`{name}` is required"))
+            }
+        }
+    }
+}
 
 /// Collects a tool's input schema.
 pub struct Parameters {
@@ -22,22 +63,7 @@ impl Default for Parameters {
 }
 
 impl Parameters {
-    /// Adds a parameter that is required unless its type reads `null`, as an `Option` does.
-    pub fn add<T: JsonSchema + DeserializeOwned>(&mut self, name: &'static str, doc: &str) {
-        let schema = self.schema_of::<T>(doc);
-        self.properties.insert(name.into(), schema.into());
-        if T::deserialize(Value::Null).is_err() {
-            self.required.push(name);
-        }
-    }
-
-    pub fn add_with_default<T: JsonSchema + Serialize>(&mut self, name: &str, doc: &str, value: T) {
-        let mut schema = self.schema_of::<T>(doc);
-        schema.insert("default".into(), json!(value));
-        self.properties.insert(name.into(), schema.into());
-    }
-
-    pub fn into_schema(mut self) -> String {
+    pub fn into_schema(mut self) -> Value {
         let mut schema = json!({
             "type": "object",
             "properties": self.properties,
@@ -49,36 +75,27 @@ impl Parameters {
         if !definitions.is_empty() {
             schema["$defs"] = definitions.into();
         }
-        schema.to_string()
-    }
-
-    fn schema_of<T: JsonSchema>(&mut self, doc: &str) -> schemars::Schema {
-        let mut schema = self.generator.subschema_for::<T>();
-        if !doc.is_empty() {
-            schema.insert("description".into(), doc.into());
-        }
         schema
     }
 }
 
-/// The arguments of one call.
-pub struct Arguments(pub(crate) Vec<wit::Argument>);
+/// The arguments of one call, by name.
+pub struct Arguments(pub(crate) Vec<(String, Argument)>);
+
+/// The host decodes strings, and passes any other value on as JSON.
+pub enum Argument {
+    Text(String),
+    Json(String),
+}
 
 impl Arguments {
-    pub fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<T, String> {
-        match self.take_if_given(name)? {
-            Some(value) => Ok(value),
-            None => T::deserialize(Value::Null).map_err(|_| format!("`{name}` is required")),
-        }
-    }
-
-    pub fn take_if_given<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>, String> {
-        let Some(position) = self.0.iter().position(|argument| argument.name == name) else {
+    fn take_if_given<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>, String> {
+        let Some(position) = self.0.iter().position(|(given, _)| given == name) else {
             return Ok(None);
         };
-        let value = match self.0.swap_remove(position).value {
-            wit::Value::Text(text) => serde_path_to_error::deserialize(Value::String(text)),
-            wit::Value::Json(json) => {
+        let value = match self.0.swap_remove(position).1 {
+            Argument::Text(text) => serde_path_to_error::deserialize(Value::String(text)),
+            Argument::Json(json) => {
                 serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&json))
             }
         };

@@ -54,29 +54,28 @@ impl Setup {
         self.catalog.complete = Some(complete);
         self
     }
+}
 
-    #[doc(hidden)]
-    pub fn describe_catalog(self) -> String {
-        let Catalog { resources, prompts, .. } = self.catalog;
+impl Catalog {
+    #[cfg(target_family = "wasm")]
+    pub fn describe(self) -> String {
+        let Self { resources, prompts, .. } = self;
         let listed = |entries: Vec<(Value, Render)>| entries.into_iter().map(|(listed, _)| listed);
         let (resources, templates): (Vec<_>, Vec<_>) =
             listed(resources).partition(|it| it.get("uri").is_some());
         json!({"resources": resources, "resourceTemplates": templates, "prompts": listed(prompts).collect::<Value>()}).to_string()
     }
 
-    #[doc(hidden)]
-    pub fn handle(self, method: &str, params: &str) -> Result<String, String> {
+    pub fn handle(&self, method: &str, params: &str) -> Result<String, String> {
         let result =
             serde_json::from_str(params).map_err(Into::into).and_then(|params| match method {
-                "resources/read" => self.catalog.read(&params),
-                "prompts/get" => self.catalog.prompt(&params),
-                _ => self.catalog.complete(&params),
+                "resources/read" => self.read(&params),
+                "prompts/get" => self.prompt(&params),
+                _ => self.complete(&params),
             });
         result.map(|result| result.to_string()).map_err(|error| format!("{error:#}"))
     }
-}
 
-impl Catalog {
     fn read(&self, params: &Value) -> Result<Value> {
         let uri = text(&params["uri"]);
         let exact = self

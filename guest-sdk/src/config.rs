@@ -3,10 +3,22 @@ use serde::de::DeserializeOwned;
 
 /// Reads the `config` table of the plugin's entry in `pegboard.toml`, with secrets filled in.
 ///
-/// Outside a host, as under `cargo test`, the table is empty.
+/// An error never quotes a value, which may be a secret. With
+/// [`needs_config`](crate::Setup::needs_config), wrong settings are found when the plugin loads.
+/// In a test the table is empty, unless the test sets one.
+///
+/// ```
+/// #[derive(serde::Deserialize)]
+/// struct Settings {
+///     units: Option<String>,
+/// }
+///
+/// let settings: Settings = pegboard_sdk::config()?;
+/// assert_eq!(settings.units.as_deref().unwrap_or("metric"), "metric");
+/// # pegboard_sdk::Result::<()>::Ok(())
+/// ```
 pub fn config<T: DeserializeOwned>() -> crate::Result<T> {
-    let json = if crate::HOSTED { crate::host::config::get() } else { "{}".to_owned() };
-    serde_json::from_str(&json)
+    serde_json::from_str(&crate::host::config::get())
         .map_err(describe)
         .context("fix `config` in this plugin's entry in pegboard.toml")
 }

@@ -1,13 +1,20 @@
 use serde::Serialize;
 
-use crate::__private::wit;
-
 /// One part of a result. Return a `Vec` of them to mix kinds, such as a caption and an image.
+///
+/// ```
+/// use pegboard_sdk::{Content, Image};
+///
+/// # let png = vec![];
+/// let result: Vec<Content> = vec!["Rainfall in May".into(), Image::png(png).into()];
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Content {
+    /// Shown as it is.
     Text(String),
     /// JSON text; see [`Content::json`].
     Json(String),
+    /// A picture.
     Image(Image),
 }
 
@@ -21,15 +28,19 @@ impl Content {
 /// An encoded picture, such as the bytes of a PNG file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Image {
+    /// Such as `image/png`.
     pub mime_type: String,
+    /// The raw bytes. The host does the Base64.
     pub data: Vec<u8>,
 }
 
 impl Image {
+    /// A picture in any format.
     pub fn new(mime_type: impl Into<String>, data: impl Into<Vec<u8>>) -> Self {
         Self { mime_type: mime_type.into(), data: data.into() }
     }
 
+    /// A picture of the type `image/png`.
     pub fn png(data: impl Into<Vec<u8>>) -> Self {
         Self::new("image/png", data)
     }
@@ -50,17 +61,5 @@ impl From<&str> for Content {
 impl From<Image> for Content {
     fn from(image: Image) -> Self {
         Self::Image(image)
-    }
-}
-
-impl From<Content> for wit::Content {
-    fn from(content: Content) -> Self {
-        match content {
-            Content::Text(text) => Self::Text(text),
-            Content::Json(json) => Self::Json(json),
-            Content::Image(Image { mime_type, data }) => {
-                Self::Image(wit::Media { mime_type, data })
-            }
-        }
     }
 }

@@ -1,28 +1,48 @@
-//! HTTP through `wasi:http`, with the feature `http`. The plugin must declare
-//! [`needs_hosts`](crate::Setup::needs_hosts).
+//! HTTP requests, with the feature `http`.
+//!
+//! The plugin must declare [`needs_hosts`](crate::Setup::needs_hosts). A status such as 404 is a
+//! [`Response`] like any other; an `Err` means that none arrived.
+//!
+//! ```
+//! use pegboard_sdk::{Result, http, plugin, tool};
+//!
+//! /// Gives the height of the tide in metres.
+//! #[tool(read_only)]
+//! fn tide() -> Result<f64> {
+//!     http::get("https://tides.example/now")?.json()
+//! }
+//!
+//! plugin!(tide; |plugin| plugin.needs_hosts(["tides.example"]));
+//!
+//! # fn main() -> Result<()> {
+//! use pegboard_sdk::testing::{Host, Reply, json};
+//!
+//! let host = Host::new(PLUGIN);
+//! host.on_request("GET", "https://tides.example/now", |_| Ok(Reply::json(json!(2.5))));
+//! assert_eq!(host.call("tide", json!({}))?.text(), "2.5");
+//! # Ok(()) }
+//! ```
 
 pub use http::{HeaderMap, Method, StatusCode, header};
 use serde::de::DeserializeOwned;
-use url::Position;
 pub use url::Url;
-use wasip2::http::outgoing_handler;
-use wasip2::http::types::{self as wasi, ErrorCode};
-use wasip2::io::streams::StreamError;
 
-use crate::{Context, HOSTED, Result, anyhow, bail, ensure};
+use crate::{Context, Result, bail, ensure, host};
 
-/// A longer response is an error.
+/// The most bytes in the body of a response. A longer one is an error.
 pub const MAX_BODY: usize = 32 << 20;
 const MAX_REDIRECTS: usize = 10;
-/// The most that `blocking-write-and-flush` takes.
-const WRITE_SIZE: usize = 4096;
 
+/// A response, read to its end.
 #[derive(Clone, Debug)]
 pub struct Response {
     /// Where the redirects led.
     pub url: Url,
+    /// It may be an error, such as 404.
     pub status: StatusCode,
+    /// Those of the last response, if there were redirects.
     pub headers: HeaderMap,
+    /// At most [`MAX_BODY`] bytes.
     pub body: Vec<u8>,
 }
 
@@ -35,12 +55,15 @@ impl Response {
     }
 }
 
+/// Sends a `GET` request with no headers of its own. See [`send`].
 pub fn get(url: &str) -> Result<Response> {
     send(Method::GET, url, HeaderMap::new(), &[])
 }
 
-/// Follows redirects as a browser does. The host checks each anew, and no header that may hold a
-/// secret goes on to another origin.
+/// Sends a request, and waits for the whole response.
+///
+/// It follows up to 10 redirects as a browser does. The host checks each anew, and no header that
+/// may hold a secret goes on to another origin.
 pub fn send(
     mut method: Method,
     url: &str,
@@ -81,72 +104,19 @@ pub fn send(
 }
 
 fn send_once(method: &Method, url: Url, headers: &HeaderMap, body: &[u8]) -> Result<Response> {
-    ensure!(HOSTED, "there is no host to send requests");
     ensure!(
         url.username().is_empty() && url.password().is_none(),
         "a URL cannot hold a login; send an Authorization header"
     );
-    let scheme = match url.scheme() {
-        "http" => wasi::Scheme::Http,
-        "https" => wasi::Scheme::Https,
-        other => bail!("`{other}` URLs cannot be fetched; use http or https"),
-    };
-    let given = headers.iter().filter(|(name, _)| *name != header::CONTENT_LENGTH);
-    let mut fields: Vec<_> =
-        given.map(|(name, value)| (name.to_string(), value.as_bytes().to_vec())).collect();
-    if !body.is_empty() || matches!(*method, Method::POST | Method::PUT | Method::PATCH) {
-        fields.push((header::CONTENT_LENGTH.to_string(), body.len().to_string().into()));
-    }
-    let fields = wasi::Fields::from_list(&fields)
-        .map_err(|_| anyhow!("headers such as Host and Connection are the host's to set"))?;
-    let request = wasi::OutgoingRequest::new(fields);
-    (request.set_method(&wasi::Method::Other(method.to_string())))
-        .and(request.set_scheme(Some(&scheme)))
-        .and(request.set_authority(Some(&url[Position::BeforeHost..Position::AfterPort])))
-        .and(request.set_path_with_query(Some(&url[Position::BeforePath..Position::AfterQuery])))
-        .map_err(|()| anyhow!("{url} cannot be requested"))?;
-    let outgoing = if body.is_empty() { None } else { request.body().ok() };
-
-    let failed = |code: ErrorCode| match code {
-        ErrorCode::HttpRequestDenied => anyhow!("the request to {url} is denied"),
-        ErrorCode::InternalError(Some(cause)) => anyhow!("the request to {url} failed: {cause}"),
-        other => anyhow!(
-            "the request to {url} failed: {}",
-            other.to_string().trim_start_matches("ErrorCode::")
-        ),
-    };
-    let pending = outgoing_handler::handle(request, None).map_err(failed)?;
-    if let Some(outgoing) = outgoing {
-        // If sending breaks off, the response says why.
-        let _ = outgoing.write().map(|stream| {
-            body.chunks(WRITE_SIZE).try_for_each(|chunk| stream.blocking_write_and_flush(chunk))
-        });
-        let _ = wasi::OutgoingBody::finish(outgoing, None);
-    }
-    pending.subscribe().block();
-    let response =
-        pending.get().and_then(Result::ok).context("the response went missing")?.map_err(failed)?;
-    let received = response.headers().entries().into_iter();
-    let headers = received
-        .filter_map(|(name, value)| {
-            Some((name.parse::<header::HeaderName>().ok()?, value.try_into().ok()?))
-        })
-        .collect();
-    let body = read_body(&response).with_context(|| format!("reading {url}"))?;
-    Ok(Response { url, status: StatusCode::from_u16(response.status())?, headers, body })
+    let scheme = url.scheme();
+    ensure!(
+        matches!(scheme, "http" | "https"),
+        "`{scheme}` URLs cannot be fetched; use http or https"
+    );
+    host::http::exchange(method, url, headers, body)
 }
 
-fn read_body(response: &wasi::IncomingResponse) -> Result<Vec<u8>> {
-    let incoming = response.consume().ok().context("the body went missing")?;
-    let (stream, mut body) = (incoming.stream().ok().context("the body went missing")?, Vec::new());
-    loop {
-        match stream.blocking_read(1 << 20) {
-            Ok(chunk) => body.extend(chunk),
-            Err(StreamError::Closed) => return Ok(body),
-            Err(StreamError::LastOperationFailed(error)) => {
-                bail!("the response broke off: {}", error.to_debug_string())
-            }
-        }
-        ensure!(body.len() <= MAX_BODY, "the response is larger than {} MiB", MAX_BODY >> 20);
-    }
+pub(crate) fn check_size(body: &[u8]) -> Result<()> {
+    ensure!(body.len() <= MAX_BODY, "the response is larger than {} MiB", MAX_BODY >> 20);
+    Ok(())
 }

@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::host::questions;
-use crate::{HOSTED, Result, bail, ensure};
+use crate::host::{UNANSWERED, questions};
+use crate::{Result, bail};
 
 thread_local!(static ASKED: Cell<usize> = const { Cell::new(0) });
 
@@ -20,8 +20,32 @@ pub fn begin_call() {
 /// Pass the error on with `?`: it ends the call, whose writes to storage are dropped. The tool then
 /// runs again from its start, and this returns the answer. So ask before doing anything else that
 /// has an effect, and ask the same questions in the same order each time.
+///
+/// ```
+/// use pegboard_sdk::{Result, ask, plugin, tool};
+///
+/// #[derive(serde::Deserialize, schemars::JsonSchema)]
+/// struct Choice {
+///     colour: String,
+/// }
+///
+/// /// Lets the user choose a colour.
+/// #[tool]
+/// fn choose() -> Result<String> {
+///     Ok(ask::<Choice>("Which colour?")?.map_or("none".into(), |choice| choice.colour))
+/// }
+///
+/// plugin!(choose; |plugin| plugin.asks_questions());
+///
+/// # fn main() -> Result<()> {
+/// use pegboard_sdk::testing::{Host, json};
+///
+/// let host = Host::new(PLUGIN);
+/// host.answer(json!({"colour": "teal"}));
+/// assert_eq!(host.call("choose", json!({}))?.text(), "teal");
+/// # Ok(()) }
+/// ```
 pub fn ask<T: DeserializeOwned + JsonSchema>(message: &str) -> Result<Option<T>> {
-    ensure!(HOSTED, "there is no host to ask the user");
     let mut answers = Vec::<Value>::new();
     if let Some(questions::Reply { state, content }) = questions::answer() {
         answers = serde_json::from_str(&state)?;
@@ -35,5 +59,5 @@ pub fn ask<T: DeserializeOwned + JsonSchema>(message: &str) -> Result<Option<T>>
         &crate::arguments::schema_of::<T>().to_string(),
         &serde_json::to_string(&answers)?,
     );
-    bail!("waiting for the user's answer")
+    bail!(UNANSWERED)
 }

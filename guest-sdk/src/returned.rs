@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::{Content, Image};
 
+#[doc(hidden)]
 pub struct Probe<T>(PhantomData<T>);
 
 impl<T> Probe<T> {
@@ -18,16 +19,35 @@ impl<T> Probe<T> {
     }
 }
 
+#[doc(hidden)]
 pub trait Fallible<T, E> {
-    fn outcome(&self, returned: Result<T, E>) -> Result<T, String>;
-}
-
-impl<T, E: Display> Fallible<T, E> for Probe<Result<T, E>> {
-    fn outcome(&self, returned: Result<T, E>) -> Result<T, String> {
-        returned.map_err(|error| format!("{error:#}"))
+    fn outcome(&self, returned: Result<T, E>) -> Result<T, String>
+    where
+        E: Failure,
+    {
+        returned.map_err(Failure::message)
     }
 }
 
+impl<T, E> Fallible<T, E> for Probe<Result<T, E>> {}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a tool's error; it must implement `Display`",
+    label = "the agent gets the error as text",
+    note = "return `pegboard_sdk::Result<T>`, which takes any standard error through `?`"
+)]
+pub trait Failure {
+    fn message(self) -> String;
+}
+
+#[diagnostic::do_not_recommend]
+impl<E: Display> Failure for E {
+    fn message(self) -> String {
+        format!("{self:#}")
+    }
+}
+
+#[doc(hidden)]
 pub trait Infallible<T> {
     fn outcome(&self, returned: T) -> Result<T, String> {
         Ok(returned)
@@ -36,6 +56,7 @@ pub trait Infallible<T> {
 
 impl<T> Infallible<T> for &Probe<T> {}
 
+#[doc(hidden)]
 pub trait AsParts<T> {
     fn content(&self, value: T) -> Result<Vec<Content>, String>;
 }
@@ -46,15 +67,31 @@ impl<T: Parts> AsParts<T> for Probe<T> {
     }
 }
 
+#[doc(hidden)]
 pub trait AsJson<T> {
-    fn content(&self, value: T) -> Result<Vec<Content>, String>;
+    fn content(&self, value: T) -> Result<Vec<Content>, String>
+    where
+        T: Json,
+    {
+        Ok(vec![value.json().map_err(|error| format!("the result is not JSON: {error}"))?])
+    }
 }
 
-impl<T: Serialize> AsJson<T> for &Probe<T> {
-    fn content(&self, value: T) -> Result<Vec<Content>, String> {
-        let json =
-            Content::json(&value).map_err(|error| format!("the result is not JSON: {error}"));
-        Ok(vec![json?])
+impl<T> AsJson<T> for &Probe<T> {}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a tool's result; it must implement `Serialize`",
+    label = "the agent gets this as JSON",
+    note = "add `#[derive(serde::Serialize)]` to your type, or return a `String`, an `Image` or `Content`"
+)]
+pub trait Json {
+    fn json(&self) -> crate::Result<Content>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize> Json for T {
+    fn json(&self) -> crate::Result<Content> {
+        Content::json(self)
     }
 }
 

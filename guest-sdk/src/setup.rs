@@ -1,26 +1,45 @@
 use schemars::JsonSchema;
 use serde_json::{Value, json};
 
-use crate::__private::wit;
 use crate::catalog::Catalog;
 
 /// What a plugin needs, and what it offers beside tools. See [`plugin!`](crate::plugin).
 ///
 /// A plugin gets what it needs and the operator grants. Storage and the cache need no asking.
+///
+/// ```
+/// #[derive(serde::Deserialize, schemars::JsonSchema)]
+/// struct Settings {
+///     url: String,
+/// }
+///
+/// pegboard_sdk::plugin!(; |plugin| plugin
+///     .needs_config::<Settings>()
+///     .needs_hosts(["{url}"])
+///     .needs_credential("{url}", "Authorization", "a token from your account page")
+///     .resource("wiki://{page}", "Page", "text/plain", |uri| Ok(format!("About {}", uri["page"])))
+/// );
+/// # fn main() {
+/// # let host = pegboard_sdk::testing::Host::new(PLUGIN);
+/// # assert_eq!(host.read_resource("wiki://ferns").unwrap(), "About ferns");
+/// # }
+/// ```
 #[derive(Default)]
 #[must_use]
 pub struct Setup {
-    pub(crate) needs: Vec<wit::Need>,
+    /// Each is a capability and its detail.
+    pub(crate) needs: Vec<(&'static str, Value)>,
     pub(crate) catalog: Catalog,
 }
 
 impl Setup {
-    /// Such as `api.example`, `*.example:8443` or `*`. `{url}` is the host in the setting `url`.
+    /// Hosts to send requests to, such as `api.example`, `*.example:8443` or `*`. `{url}` is
+    /// the host in the setting `url`.
     pub fn needs_hosts<'a>(self, hosts: impl IntoIterator<Item = &'a str>) -> Self {
         self.need_each("hosts", hosts)
     }
 
-    /// Folders, such as `~/notes`. `/` stands for whichever the operator grants.
+    /// Folders to read, such as `~/notes`. `/` stands for whichever the operator grants.
     pub fn needs_read<'a>(self, folders: impl IntoIterator<Item = &'a str>) -> Self {
         self.need_each("read", folders)
     }
@@ -46,18 +65,21 @@ impl Setup {
         self.need("config", crate::arguments::schema_of::<T>())
     }
 
-    /// For [`ask`](crate::ask).
+    /// Lets tools put questions to the user with [`ask`](crate::ask).
     pub fn asks_questions(self) -> Self {
         self.need("questions", true.into())
     }
 
-    fn need_each<'a>(self, capability: &str, details: impl IntoIterator<Item = &'a str>) -> Self {
+    fn need_each<'a>(
+        self,
+        capability: &'static str,
+        details: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
         details.into_iter().fold(self, |setup, detail| setup.need(capability, detail.into()))
     }
 
-    fn need(mut self, capability: &str, detail: Value) -> Self {
-        self.needs
-            .push(wit::Need { capability: capability.to_owned(), detail: detail.to_string() });
+    fn need(mut self, capability: &'static str, detail: Value) -> Self {
+        self.needs.push((capability, detail));
         self
     }
 }

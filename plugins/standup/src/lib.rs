@@ -39,15 +39,7 @@ fn report(
     /// A task list, or * for all. Omitted, it is the caller's.
     list: Option<String>,
 ) -> Result<String> {
-    write_report(&list.unwrap_or_else(|| caller().list), |filter| call_tool(LIST_TASKS, filter))
-}
-
-fn report_for(variables: &Variables) -> Result<String> {
-    report(variables.get("list").cloned())
-}
-
-/// Takes `list_tasks` as an argument, so that a test needs no host.
-fn write_report(list: &str, list_tasks: impl Fn(&Value) -> Result<Page>) -> Result<String> {
+    let list = &*list.unwrap_or_else(|| caller().list);
     let mut report = format!("# Stand-up: {list}\n");
     for (heading, mut filter) in [
         ("Done", json!({"status": "done"})),
@@ -57,7 +49,7 @@ fn write_report(list: &str, list_tasks: impl Fn(&Value) -> Result<Page>) -> Resu
         ("Failed", json!({"status": "failed"})),
     ] {
         (filter["listId"], filter["limit"]) = (list.into(), 500.into());
-        let (mut tasks, is_complete) = all_pages(filter, &list_tasks)?;
+        let (mut tasks, is_complete) = all_pages(filter)?;
         if matches!(heading, "Done" | "Failed") {
             // They come oldest first, and the newest are the news.
             tasks.reverse();
@@ -75,14 +67,15 @@ fn write_report(list: &str, list_tasks: impl Fn(&Value) -> Result<Page>) -> Resu
     Ok(report)
 }
 
+fn report_for(variables: &Variables) -> Result<String> {
+    report(variables.get("list").cloned())
+}
+
 /// Also whether the last page was reached.
-fn all_pages(
-    mut filter: Value,
-    list_tasks: impl Fn(&Value) -> Result<Page>,
-) -> Result<(Vec<Task>, bool)> {
+fn all_pages(mut filter: Value) -> Result<(Vec<Task>, bool)> {
     let mut tasks = Vec::new();
     for _ in 0..MAX_PAGES {
-        let page = list_tasks(&filter)?;
+        let page: Page = call_tool(LIST_TASKS, &filter)?;
         tasks.extend(page.tasks);
         let Some(cursor) = page.next_cursor else { return Ok((tasks, true)) };
         filter["cursor"] = cursor.into();

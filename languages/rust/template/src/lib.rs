@@ -11,7 +11,14 @@ fn greet(
     format!("Hello, {name}!")
 }
 
-#[test]
-fn greets_by_name() {
-    assert_eq!(greet("Ada"), "Hello, Ada!");
+#[cfg(test)]
+mod tests {
+    use pegboard_sdk::testing::{Host, json};
+
+    #[test]
+    fn greets_by_name() {
+        let host = Host::new(super::PLUGIN);
+        let output = host.call("greet", json!({"name": "Ada"})).unwrap();
+        assert_eq!(output.text(), "Hello, Ada!");
+    }
 }
