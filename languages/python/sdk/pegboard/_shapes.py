@@ -144,7 +144,7 @@ def _union(options: list[Shape]) -> Shape:
             try:
                 return option.read(value)
             except MismatchError as error:
-                errors.append(error)
+                errors.append(error.with_traceback(None))
         closest = max(errors, key=lambda error: len(error.path))
         if closest.path:
             raise closest

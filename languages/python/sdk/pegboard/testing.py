@@ -106,7 +106,9 @@ class _Call:
     def storage_scan(
         self, prefix: bytes, after: bytes | None, limit: int
     ) -> list[tuple[bytes, bytes]]:
-        keys = (it for it in self.storage if it.startswith(prefix) and (after is None or it > after))
+        keys = (
+            it for it in self.storage if it.startswith(prefix) and (after is None or it > after)
+        )
         return [(key, self.storage[key]) for key in sorted(keys)[:limit]]
 
     def cache_get(self, key: str) -> bytes | None:

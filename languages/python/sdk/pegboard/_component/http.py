@@ -82,6 +82,8 @@ def _read(url: str, response: wasi.IncomingResponse) -> bytes:
             while len(data) <= MAX_BODY:
                 data += stream.blocking_read(_READ_SIZE)
         except Err as error:
+            # The bindings leave it in a cycle with the frames, which would keep `data` alive.
+            error.with_traceback(None)
             if isinstance(error.value, streams.StreamError_Closed):
                 return bytes(data)
             with error.value.value as cause:
