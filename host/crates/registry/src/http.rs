@@ -248,7 +248,7 @@ fn host_of(url: &Url) -> &str {
     &url[url::Position::BeforeHost..url::Position::AfterPort]
 }
 
-fn may_lead(from: &Url, to: &Url) -> bool {
+pub fn may_lead(from: &Url, to: &Url) -> bool {
     to.scheme() == "https" || (to.scheme() == "http" && from.scheme() == "http" && is_loopback(to))
 }
 

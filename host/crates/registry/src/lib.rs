@@ -19,6 +19,8 @@ mod oci;
 mod remote;
 mod repository;
 mod signatures;
+#[cfg(test)]
+mod tests;
 mod web;
 
 use std::fs::{self, File};

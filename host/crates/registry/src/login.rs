@@ -33,7 +33,11 @@ impl Login {
         let lookup = blocking(move || Ok(look_up(&server)));
         let stored = tokio::time::timeout(HELPER_TIMEOUT, lookup).await;
         let stored = stored.unwrap_or(Ok(Err("the credential helper gave no answer".into())))?;
-        Ok(Self { host: reference.host.clone(), name: reference.name.clone(), stored })
+        Ok(Self::new(reference, stored))
+    }
+
+    pub fn new(reference: &Reference, stored: Result<Option<DockerCredential>, String>) -> Self {
+        Self { host: reference.host.clone(), name: reference.name.clone(), stored }
     }
 
     /// The `Authorization` that the challenges of `refusal` ask for.

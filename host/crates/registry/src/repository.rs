@@ -28,7 +28,7 @@ pub struct Repository<'a> {
     http: Http,
     authorization: Option<HeaderValue>,
     /// Looked up when the registry first asks.
-    login: Option<Login>,
+    pub login: Option<Login>,
 }
 
 impl<'a> Repository<'a> {
