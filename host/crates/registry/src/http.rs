@@ -3,7 +3,7 @@
 //! Invariants: a request's secrets go only to the origin that it first names, and no request leads
 //! from HTTPS to plain HTTP, or to plain HTTP on another machine.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::convert::Infallible;
 use std::error::Error as _;
 use std::pin::pin;
@@ -121,7 +121,7 @@ impl Http {
 
     async fn client(&mut self, url: &Url) -> Result<&Client, Error> {
         let kind @ (is_tls, is_local) = (url.scheme() == "https", is_loopback(url));
-        if !self.clients.contains_key(&kind) {
+        if let Entry::Vacant(slot) = self.clients.entry(kind) {
             let builder = Client::builder()
                 .user_agent(concat!("pegboard/", env!("CARGO_PKG_VERSION")))
                 .redirect(redirect::Policy::none())
@@ -131,7 +131,7 @@ impl Http {
             let host = host_of(url).to_owned();
             let untrusted = |error| Error::Untrusted { host, cause: cause_of(error) };
             // This reads the system's root certificates.
-            self.clients.insert(kind, blocking(|| builder.build().map_err(untrusted)).await?);
+            slot.insert(blocking(|| builder.build().map_err(untrusted)).await?);
         }
         Ok(&self.clients[&kind])
     }

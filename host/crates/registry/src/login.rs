@@ -2,7 +2,10 @@
 //!
 //! Invariant: a login goes only to its registry, or to the token service which that names.
 
+use std::io::ErrorKind;
+use std::path::PathBuf;
 use std::time::Duration;
+use std::{env, fs};
 
 use data_encoding::BASE64;
 use docker_credential::{CredentialRetrievalError as Fault, DockerCredential};
@@ -119,17 +122,23 @@ impl Login {
 
 /// What a failed helper printed is left out, because it may be a secret.
 fn look_up(server: &str) -> Result<Option<DockerCredential>, String> {
-    match docker_credential::get_credential(server) {
+    // The library would find the file too, but cannot tell an absent one from a broken one.
+    let set = |name| env::var_os(name).filter(|it| !it.is_empty()).map(PathBuf::from);
+    let folder = set("DOCKER_CONFIG").or_else(|| Some(set("HOME")?.join(".docker")));
+    let Some(path) = folder.map(|folder| folder.join("config.json")) else { return Ok(None) };
+    let config = match fs::read(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        other => other.map_err(|error| format!("{}: {error}", path.display()))?,
+    };
+    match docker_credential::get_credential_from_reader(&*config, server) {
         Ok(credential) => Ok(Some(credential)),
         Err(Fault::HelperFailure { stdout, .. }) if stdout.contains("credentials not found") => {
             Ok(None)
         }
         Err(Fault::HelperFailure { helper, .. }) => Err(format!("{helper} failed")),
         Err(Fault::HelperCommunicationError) => Err("the credential helper cannot be run".into()),
-        // The library gives one error for a config.json that is absent and one that is broken.
-        Err(Fault::NoCredentialConfigured | Fault::ConfigNotFound | Fault::ConfigReadError) => {
-            Ok(None)
-        }
+        Err(Fault::NoCredentialConfigured) => Ok(None),
+        Err(Fault::ConfigReadError) => Err(format!("{} is malformed", path.display())),
         Err(other) => Err(other.to_string().to_lowercase()),
     }
 }

@@ -33,6 +33,11 @@ async fn each_fault_of_a_download_has_its_own_error() {
         (Reply::ok([0; 11]), "larger than the limit of 10 B", false),
         (Reply { hangs: true, ..Reply::ok("abc") }, "stalled", true),
         (Reply::status(302).with("location", "/a"), "redirects without end", false),
+        (
+            Reply::status(302).with("location", &server.url("/a").replace("http", "ftp")),
+            "not HTTPS",
+            false,
+        ),
         (Reply::default(), "cannot reach", true),
     ] {
         server.on("/a", reply);
