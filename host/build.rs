@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
 
+use sha2::{Digest, Sha256};
+
 const TARGET: &str = "wasm32-wasip2";
 const SHIPPED: [&str; 4] = ["fetch", "files", "tables", "text"];
 
@@ -65,7 +67,7 @@ fn build() -> Result<(), Box<dyn std::error::Error>> {
 
     for name in SHIPPED {
         let component = fs::read(target_dir.join(format!("{TARGET}/plugin/pegboard_{name}.wasm")))?;
-        fs::write(out_dir.join(format!("{name}.blake3")), blake3::hash(&component).as_bytes())?;
+        fs::write(out_dir.join(format!("{name}.sha256")), Sha256::digest(&component))?;
         fs::write(out_dir.join(format!("{name}.wasm")), component)?;
     }
     Ok(())

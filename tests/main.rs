@@ -8,6 +8,7 @@ mod config;
 mod events;
 mod faults;
 mod http;
+mod installing;
 mod lifecycle;
 mod planning;
 mod plugins;

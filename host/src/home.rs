@@ -41,8 +41,7 @@ impl Home {
         if self.data_dir().is_dir() {
             return Ok(());
         }
-        let mut folders = DirBuilder::new();
-        folders.recursive(true).mode(0o700).create(&self.0)?;
+        create_private_dir(&self.0)?;
         if self.config().symlink_metadata().is_err() {
             match draft(&self.0, TEMPLATE)?.persist_noclobber(self.config()) {
                 Err(failed) if failed.error.kind() != io::ErrorKind::AlreadyExists => {
@@ -51,7 +50,7 @@ impl Home {
                 _ => {}
             }
         }
-        folders.create(self.data_dir())
+        create_private_dir(&self.data_dir())
     }
 
     pub fn dir(&self) -> &Path {
@@ -60,6 +59,18 @@ impl Home {
 
     pub fn config(&self) -> PathBuf {
         self.0.join("pegboard.toml")
+    }
+
+    pub fn lock_file(&self) -> PathBuf {
+        self.0.join("pegboard.lock")
+    }
+
+    pub fn plugins_dir(&self) -> PathBuf {
+        self.0.join("plugins")
+    }
+
+    pub fn stored_plugin(&self, hex_digest: &str) -> PathBuf {
+        self.plugins_dir().join(hex_digest).with_extension("wasm")
     }
 
     pub fn secrets(&self) -> PathBuf {
@@ -113,7 +124,7 @@ impl Home {
     /// give a server that serves its working directory the secrets.
     pub fn work_dir(&self, key: Option<&Name>) -> io::Result<PathBuf> {
         let dir = self.0.join("work").join(key.map_or("_shared", Name::as_str));
-        DirBuilder::new().recursive(true).mode(0o700).create(&dir).map(|()| dir)
+        create_private_dir(&dir).map(|()| dir)
     }
 
     pub fn run_dir(&self, run: u64) -> PathBuf {
@@ -170,6 +181,10 @@ impl Home {
     }
 }
 
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
 /// Opens or creates a file that only its owner can use.
 pub fn private_file() -> fs::OpenOptions {
     let mut options = File::options();
@@ -195,7 +210,7 @@ pub fn replace_file(path: &Path, text: &str) -> Result<()> {
     let replace = || -> io::Result<()> {
         let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let folder = path.parent().unwrap_or(&path);
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        create_private_dir(folder)?;
         draft(folder, text)?.persist(&path)?;
         File::open(folder)?.sync_all()
     };

@@ -7,6 +7,7 @@ pub mod git;
 pub mod home;
 pub mod host;
 pub mod http_client;
+pub mod install;
 pub mod interchange;
 mod lines;
 mod operations;

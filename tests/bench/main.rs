@@ -8,6 +8,7 @@ mod driver;
 mod guests;
 mod hosts;
 mod http;
+mod languages;
 mod plugins;
 mod prose;
 mod report;
@@ -28,12 +29,14 @@ fn main() -> ExitCode {
     let guests = hosts::Guests::build();
     let mut report = report::Report::start();
     type Group = fn(&hosts::Guests, &mut report::Report);
-    let groups: [(&str, Group); 14] = [
+    let groups: [(&str, Group); 16] = [
         ("calls", plugins::calls),
         ("launch", plugins::launch),
         ("many", plugins::many),
         ("fairness", plugins::fairness),
         ("text", plugins::text),
+        ("languages", languages::calls),
+        ("compiling", languages::compiling),
         ("http", http::echo),
         ("capabilities", capabilities::run),
         ("servers", servers::beside_fastmcp),

@@ -100,7 +100,7 @@ pub fn calls(guests: &Guests, report: &mut Report) {
 }
 
 /// Seconds from starting the server's process to the reply to the last of `works`.
-fn launched(start: impl FnOnce() -> Driver, works: &[&Work]) -> f64 {
+pub fn launched(start: impl FnOnce() -> Driver, works: &[&Work]) -> f64 {
     let began = Instant::now();
     let mut client = start();
     for work in works {
@@ -178,6 +178,14 @@ pub fn many(guests: &Guests, report: &mut Report) {
     );
 }
 
+/// The times of calls with a pause before each, as when the host has to be woken.
+pub fn paced(client: &mut Driver, work: &Work) -> impl Iterator<Item = f64> {
+    std::iter::repeat_with(|| {
+        std::thread::sleep(std::time::Duration::from_millis(1));
+        client.time(work)
+    })
+}
+
 pub fn fairness(guests: &Guests, report: &mut Report) {
     let board = Pegboard::with(&guests.sampler, 2);
     let mut client = board.client();
@@ -186,11 +194,7 @@ pub fn fairness(guests: &Guests, report: &mut Report) {
         client.send(&Work::call(&format!("{key}__spin"), json!({}), ""));
     }
     let get = Work::call("tasks__get_task", json!({"taskId": 1}), "T-1");
-    let paced = (0..2000).map(|_| {
-        std::thread::sleep(std::time::Duration::from_millis(1));
-        client.time(&get)
-    });
-    let slowest = paced.fold(0.0, f64::max);
+    let slowest = paced(&mut client, &get).take(2000).fold(0.0, f64::max);
     report.row(
         "Slowest of 2,000 `get_task`, two plugins spinning",
         Unit::Seconds,

@@ -93,6 +93,10 @@ impl Pegboard {
     }
 
     pub fn pipe(&self, args: &[&str], input: &str) -> String {
+        stdout_of(self.feed(args, input))
+    }
+
+    pub fn feed(&self, args: &[&str], input: &str) -> Output {
         let mut child = self
             .command(args)
             .stdin(Stdio::piped())
@@ -100,8 +104,9 @@ impl Pegboard {
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
-        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-        stdout_of(child.wait_with_output().unwrap())
+        // The command may end without reading.
+        let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+        child.wait_with_output().unwrap()
     }
 
     pub fn client(&self) -> Client {

@@ -12,7 +12,7 @@ use crate::config::server::ServerId;
 use crate::config::{Config, EntryKey};
 use crate::gateway::qualified;
 use crate::home::Home;
-use crate::host::locate;
+use crate::install::Supply;
 use crate::process;
 use crate::sources::{builtin, upstream};
 
@@ -76,7 +76,8 @@ fn plugins_names(
     let sandbox = Sandbox::new(home.cache_dir(), Compiler::new(process::compiler))?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let names_of = |key, entry: &crate::config::PluginEntry| {
-        let origin = locate(home, key, entry).ok().filter(|_| entry.enabled)?;
+        let supply = Supply::of(home, config, key, entry, &mut Vec::new()).ok();
+        let Supply::Ready(origin) = supply.filter(|_| entry.enabled)? else { return None };
         let code = runtime.block_on(sandbox.load(&origin)).ok()?;
         Some(code.description().tools.iter().map(|tool| tool.name.clone()).collect())
     };

@@ -10,7 +10,7 @@ use pegboard::config::server::{ServerEntry, Way};
 use pegboard::config::terms::Terms;
 use pegboard::config::{Auth, Config, EntryKey, PluginEntry};
 use pegboard::home::Home;
-use pegboard_sandbox::Origin;
+use pegboard::install::Supply;
 
 use super::output::say;
 
@@ -72,8 +72,12 @@ fn plugin(
     entry: &PluginEntry,
     secrets: &mut Secrets,
 ) -> Result<()> {
-    if let Origin::File(path) = pegboard::host::locate(home, key, entry)? {
+    let supply = Supply::of(home, config, key, entry, &mut Vec::new())?;
+    if let Some(path) = supply.path() {
         ensure!(path.is_file(), "{} is missing; correct `source`", path.display());
+    }
+    if let Supply::Signed(path, signer) = supply {
+        pegboard::install::signed(path, &signer)?;
     }
     Terms::of(home, config, entry, secrets).map(drop)
 }

@@ -24,7 +24,7 @@ pub fn switch_plugin(home: &Home, key: &EntryKey, enabled: bool) -> Result<()> {
     let mut editor = Editor::open(home)?;
     if !editor.config.plugins.contains_key(key) {
         bail!(
-            "there is no plugin `{key}`; add [plugins.{key}] with its `source` to {}",
+            "there is no plugin `{key}`; run `pegboard plugin add`, or add [plugins.{key}] with its `source` to {}",
             home.config().display()
         );
     }

@@ -1,5 +1,9 @@
 //! `logs`: prints the host's log, or one plugin's or server's part of it.
 
+use std::fs::File;
+use std::io::{BufRead, BufReader, Seek, SeekFrom};
+use std::path::PathBuf;
+
 use anyhow::Result;
 use pegboard::config::EntryKey;
 use pegboard::home::Home;
@@ -9,19 +13,47 @@ use super::output::{remark, say};
 
 pub fn show(home: &Home, key: Option<EntryKey>) -> Result<()> {
     let text = rotating::read(&home.log())?;
-    let quoted = key.map(|key| format!("`{key}`"));
-    // Only the start counts, after the time and level: a source chooses the rest.
-    let is_wanted = |line: &&str| {
-        quoted.as_deref().is_none_or(|key| {
-            ["plugin", "server"]
-                .iter()
-                .any(|kind| line.split_whitespace().skip(2).take(2).eq([kind, key]))
-        })
-    };
+    let is_wanted = |line: &&str| key.as_ref().is_none_or(|key| is_about(key, line));
     let lines: Vec<_> = text.lines().filter(is_wanted).collect();
     if lines.is_empty() {
         remark("nothing is logged yet");
         return Ok(());
     }
     say(lines.join("\n"))
+}
+
+/// Only the start counts, after the time and level: a source chooses the rest.
+fn is_about(key: &EntryKey, line: &str) -> bool {
+    let mut words = line.split_whitespace().skip(2);
+    matches!(words.next(), Some("plugin" | "server"))
+        && words.next().and_then(|it| it.strip_prefix('`')?.strip_suffix('`')) == Some(key.as_str())
+}
+
+pub struct Follower {
+    path: PathBuf,
+    position: u64,
+}
+
+impl Follower {
+    pub fn from_end(home: &Home) -> Self {
+        Self { position: home.log().metadata().map_or(0, |it| it.len()), path: home.log() }
+    }
+
+    pub fn show_new(&mut self, key: &EntryKey) -> Result<()> {
+        let Ok(mut file) = File::open(&self.path) else { return Ok(()) };
+        if file.metadata()?.len() < self.position {
+            self.position = 0;
+        }
+        file.seek(SeekFrom::Start(self.position))?;
+        let (mut reader, mut line) = (BufReader::new(file), Vec::new());
+        while reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+            self.position += line.len() as u64;
+            let text = String::from_utf8_lossy(&line);
+            if is_about(key, &text) {
+                say(text)?;
+            }
+            line.clear();
+        }
+        Ok(())
+    }
 }

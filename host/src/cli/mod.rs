@@ -11,6 +11,7 @@ mod keys;
 mod logs;
 mod mcp;
 mod output;
+mod plugin;
 mod remote;
 mod runs;
 mod schedules;
@@ -165,9 +166,9 @@ enum Command {
     /// Work with the secrets that pegboard.toml names as ${NAME}
     #[command(subcommand)]
     Secret(SecretCommand),
-    /// List or inspect plugins, or turn one on or off
+    /// Write, publish, install and switch plugins
     #[command(subcommand)]
-    Plugin(PluginCommand),
+    Plugin(plugin::Command),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// The host's compiler process
@@ -190,25 +191,6 @@ enum SecretCommand {
     Set { name: String },
 }
 
-#[derive(Subcommand)]
-enum PluginCommand {
-    /// Show each plugin and its state
-    List {
-        #[arg(long)]
-        json: bool,
-    },
-    /// Show what a plugin asks for, is granted and is missing
-    Show {
-        key: EntryKey,
-        #[arg(long)]
-        json: bool,
-    },
-    /// Turn a plugin on in pegboard.toml
-    Enable { key: EntryKey },
-    /// Turn a plugin off in pegboard.toml
-    Disable { key: EntryKey },
-}
-
 pub fn main() -> ExitCode {
     run(Cli::parse()).unwrap_or_else(|error| {
         // The reader of a pipeline such as `| head` has what it wanted.
@@ -224,7 +206,10 @@ fn run(Cli { home, command }: Cli) -> Result<ExitCode> {
     let (chosen, home) = (home.clone(), || Home::open(home));
     let client = |profile| mcp::Client::connect(chosen.clone(), profile);
     match command {
-        Command::Compile => return Ok(pegboard_sandbox::compile_from_stdin()?),
+        Command::Compile => {
+            pegboard::process::give_way();
+            return Ok(pegboard_sandbox::compile_from_stdin()?);
+        }
         Command::Watch { program, args } => {
             return Ok(pegboard::process::watcher::run(program, args)?);
         }
@@ -237,7 +222,7 @@ fn run(Cli { home, command }: Cli) -> Result<ExitCode> {
         Command::Status { json } => status::show(&home()?, json),
         Command::Stop => serve::stop(&home()?),
         Command::Logs { key } => logs::show(&home()?, key),
-        Command::Plugin(PluginCommand::Show { key, json }) => status::plugin(&home()?, &key, json),
+        Command::Plugin(command) => plugin::run(home, command),
         Command::Tools { json, profile } => calls::tools(client(Some(profile))?, json),
         Command::Task(options) => task::run(chosen, options),
         Command::Import { path, list, dry_run } => transfer::import(&home()?, &path, list, dry_run),
@@ -265,13 +250,6 @@ fn run(Cli { home, command }: Cli) -> Result<ExitCode> {
         Command::Audit(options) => audit::show(&home()?, options),
         Command::Config(ConfigCommand::Check) => check::run(&home()?),
         Command::Secret(SecretCommand::Set { name }) => configure::set_secret(&home()?, &name),
-        Command::Plugin(PluginCommand::List { json }) => status::plugins(&home()?, json),
-        Command::Plugin(PluginCommand::Enable { key }) => {
-            configure::switch_plugin(&home()?, &key, true)
-        }
-        Command::Plugin(PluginCommand::Disable { key }) => {
-            configure::switch_plugin(&home()?, &key, false)
-        }
     }?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,7 +1,7 @@
 //! Changes to `pegboard.toml` that keep the operator's comments and layout.
 
 use anyhow::{Context, Result};
-use toml_edit::{Array, DocumentMut, Item, Table, Value};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, Value};
 
 use super::Config;
 use crate::home::{Home, read_text, replace_file};
@@ -29,7 +29,19 @@ impl<'a> Editor<'a> {
         field: &str,
         value: impl Into<Value>,
     ) -> Result<()> {
-        let document = &mut self.document;
+        self.set_within(section, key, &[field], value.into())
+    }
+
+    /// As [`set`](Self::set), for a field such as `allow.hosts`.
+    pub fn set_within(
+        &mut self,
+        section: &str,
+        key: &str,
+        path: &[impl AsRef<str>],
+        mut value: Value,
+    ) -> Result<()> {
+        let (field, tables) = path.split_last().context("no field is named")?;
+        let (document, field) = (&mut self.document, field.as_ref());
         let mut table = Table::new();
         table.set_implicit(true);
         // Comments at the end of the file would otherwise follow a new table, and seem to be about it.
@@ -46,11 +58,16 @@ impl<'a> Editor<'a> {
         if !entries.contains_key(key) {
             entries.insert(key, Item::Table(table));
         }
-        let entry = entries
+        let mut entry = entries
             .get_mut(key)
             .and_then(Item::as_table_like_mut)
             .context("the entry is not a table")?;
-        let mut value = value.into();
+        for name in tables {
+            let mut dotted = InlineTable::new();
+            dotted.set_dotted(true);
+            let inner = entry.entry(name.as_ref()).or_insert(dotted.into()).as_table_like_mut();
+            entry = inner.context("the field is not a table")?;
+        }
         match entry.get_mut(field).and_then(Item::as_value_mut) {
             Some(old) => {
                 *value.decor_mut() = old.decor().clone();
@@ -62,6 +79,52 @@ impl<'a> Editor<'a> {
             document.set_trailing("");
         }
         Ok(())
+    }
+
+    /// Takes out `[section.key]`, and says whether it was there. Comments above it stay, since
+    /// they may be about anything.
+    pub fn remove(&mut self, section: &str, key: &str) -> bool {
+        let entries = self.document.get_mut(section).and_then(Item::as_table_like_mut);
+        let Some(entries) = entries else { return false };
+        let above_key = entries.key(key).map(|it| it.leaf_decor().clone()).unwrap_or_default();
+        let Some(removed) = entries.remove(key) else { return false };
+        let (decor, position) = match removed.as_table().filter(|it| !it.is_dotted()) {
+            Some(table) => (table.decor(), table.position()),
+            None => (&above_key, self.document[section].as_table().and_then(Table::position)),
+        };
+        let comments = decor.prefix().and_then(|it| it.as_str()).unwrap_or_default().trim_end();
+        if !comments.is_empty() {
+            self.put_after(position, &format!("{comments}\n"));
+        }
+        true
+    }
+
+    fn put_after(&mut self, position: Option<isize>, comments: &str) {
+        fn headers(table: &Table, found: &mut Vec<(Option<isize>, Vec<String>)>, path: &[String]) {
+            for (name, inner) in table.iter().filter_map(|(name, it)| Some((name, it.as_table()?)))
+            {
+                let path = [path, &[name.to_owned()]].concat();
+                if !inner.is_implicit() && !inner.is_dotted() {
+                    found.push((inner.position(), path.clone()));
+                }
+                headers(inner, found, &path);
+            }
+        }
+        let mut found = Vec::new();
+        headers(&self.document, &mut found, &[]);
+        let next =
+            found.into_iter().filter(|(it, _)| *it > position).min().and_then(|(_, path)| {
+                path.iter().try_fold(self.document.as_table_mut(), |table, name| {
+                    table[name].as_table_mut()
+                })
+            });
+        if let Some(table) = next {
+            let own =
+                table.decor().prefix().and_then(|it| it.as_str()).unwrap_or_default().to_owned();
+            return table.decor_mut().set_prefix(format!("{comments}{own}"));
+        }
+        let own = self.document.trailing().as_str().unwrap_or_default().to_owned();
+        self.document.set_trailing(format!("{comments}{own}"));
     }
 
     /// Adds to the top-level `path`.
@@ -77,7 +140,7 @@ impl<'a> Editor<'a> {
         Config::parse(self.home, &self.document.to_string())
     }
 
-    pub fn save(self) -> Result<()> {
+    pub fn save(&self) -> Result<()> {
         self.check()?;
         replace_file(&self.home.config(), &self.document.to_string())
     }

@@ -41,6 +41,8 @@ pub struct Config {
     pub audit: bool,
     /// Folders that are searched first for servers' commands.
     pub path: Vec<PathBuf>,
+    /// For every remote plugin that has no key of its own.
+    pub verify: Verify,
     pub plugins: BTreeMap<EntryKey, PluginEntry>,
     pub servers: BTreeMap<EntryKey, ServerEntry>,
     pub profiles: BTreeMap<Name, ProfileEntry>,
@@ -62,6 +64,7 @@ impl Default for Config {
             approval_timeout: Span(Duration::from_secs(55)),
             audit: true,
             path: Vec::new(),
+            verify: Verify::default(),
             plugins: BTreeMap::new(),
             servers: BTreeMap::new(),
             profiles: BTreeMap::new(),
@@ -78,6 +81,7 @@ impl Default for Config {
 pub struct PluginEntry {
     pub enabled: bool,
     pub source: Option<PathBuf>,
+    pub verify: Verify,
     pub timeout: Span,
     pub memory: Memory,
     pub isolate: Isolate,
@@ -92,6 +96,7 @@ impl Default for PluginEntry {
         Self {
             enabled: true,
             source: None,
+            verify: Verify::default(),
             timeout: Span(Duration::from_secs(30)),
             memory: Memory(256 << 20),
             isolate: Isolate::Caller,
@@ -100,6 +105,12 @@ impl Default for PluginEntry {
             credentials: BTreeMap::new(),
         }
     }
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table, such as verify.key = \"cosign.pub\"")]
+pub struct Verify {
+    pub key: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]

@@ -34,6 +34,12 @@ impl<'a> Secrets<'a> {
         }
     }
 
+    /// As if these were stored too.
+    pub fn with(mut self, more: &[(String, String)]) -> Self {
+        self.stored.iter_mut().for_each(|stored| stored.extend(more.iter().cloned()));
+        self
+    }
+
     pub fn stored(&self, name: &str) -> Option<&String> {
         self.stored.as_ref().ok()?.get(name)
     }

@@ -78,6 +78,7 @@ pub fn folder(home: &Home, path: &Path) -> Result<Folder> {
     let private = [
         home.dir().to_owned(),
         home.config(),
+        home.lock_file(),
         home.secrets(),
         home.key(),
         home.data_dir(),

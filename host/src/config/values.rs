@@ -32,6 +32,10 @@ impl EntryKey {
         ["fetch", "files", "tables"].map(|key| Self(key.to_owned()))
     }
 
+    pub fn is_shipped(&self) -> bool {
+        *self == Self::on_by_default() || Self::off_by_default().contains(self)
+    }
+
     pub fn is_reserved(&self) -> bool {
         self.0.trim().eq_ignore_ascii_case(BUILTIN_KEY)
     }

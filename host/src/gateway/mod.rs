@@ -20,7 +20,7 @@ pub use caller::{Caller, Identity, RunTie, Seat, Via};
 pub use catalog::{Catalog, Section};
 pub use consulting::Target;
 pub use entry::{Entry, Kind, Origin, State};
-pub use names::{key_of, qualified};
+pub use names::{alias, key_of, qualified};
 use rmcp::model::ErrorData;
 pub use roster::{Parts, Roster};
 use tokio::sync::watch;

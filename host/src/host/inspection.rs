@@ -3,10 +3,11 @@
 use anyhow::{Context, Result};
 use pegboard_sandbox::{Needs, Permissions};
 
-use super::{Host, describe, locate};
+use super::{Host, describe};
 use crate::config::secrets::Secrets;
 use crate::config::terms::Terms;
 use crate::config::{Config, EntryKey};
+use crate::install::Supply;
 use crate::transport::control::PluginReport;
 
 impl Host {
@@ -15,11 +16,11 @@ impl Host {
         let (key, config): (EntryKey, _) =
             (key.parse().ok().context(UNKNOWN)?, Config::read(&self.home)?);
         let entry = config.plugins.get(&key).filter(|_| !key.is_reserved()).context(UNKNOWN)?;
-        let code = self.sandbox.load(&locate(&self.home, &key, entry)?).await?;
+        let supply = Supply::of(&self.home, &config, &key, entry, &mut Vec::new())?;
+        let code = self.sandbox.load(&supply.obtain(&self.home, &key).await?).await?;
         let terms = Terms::of(&self.home, &config, entry, &mut Secrets::read(&self.home))?;
         let description = code.description();
-        let permissions =
-            Permissions::new(Needs::of(description, &terms.settings.config)?, terms.grants);
+        let permissions = Permissions::new(Needs::of(&code, &terms.settings.config)?, terms.grants);
         let roster = self.settled(|it| it.key == key).await;
         Ok(PluginReport {
             status: describe(

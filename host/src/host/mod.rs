@@ -14,7 +14,6 @@ use std::time::Duration;
 
 pub use lifecycle::{Launch, run};
 use pegboard_sandbox::Sandbox;
-pub use plugins::locate;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 pub use visits::Duty;
@@ -68,14 +67,17 @@ impl Host {
     }
 
     pub async fn status(&self) -> Status {
-        let roster = self.settled(|_| true).await;
+        self.status_of(&*self.settled(|_| true).await).await
+    }
+
+    async fn status_of(&self, roster: &Roster) -> Status {
         let live = self.live.lock().await;
         Status {
             pid: std::process::id(),
             version: self.build.version.to_string(),
             url: live.http.url(),
             public_url: live.config.public_url.as_ref().map(PublicUrl::endpoint),
-            sources: roster.entries().map(|it| describe(&roster, it)).collect(),
+            sources: roster.entries().map(|it| describe(roster, it)).collect(),
             config_error: live.rejection.clone(),
             warnings: live.warnings().collect(),
         }

@@ -19,6 +19,11 @@ impl Host {
         let (approvals, store) = (&self.gateway.approvals, self.operations.store());
         Ok(match order {
             Order::Inspect(key) => Answer::Plugin(self.inspect(&key).await?),
+            Order::AwaitPlugin(key) => {
+                self.await_plugin(&key).await;
+                Answer::Status(self.status_of(&self.gateway.roster()).await)
+            }
+            Order::Purge(key) => self.purge_plugin(&key).await.map(|()| Answer::Done)?,
             Order::Restart(id) => self.restart_server(&id).map(|()| Answer::Done)?,
             Order::NewKey { name, profile, list } => {
                 self.check_standing(Some(&profile), list.as_ref())?;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 use pegboard_sandbox::{LoadError, Origin};
 use tokio::time::Instant;
@@ -19,11 +19,13 @@ use crate::config::terms::Terms;
 use crate::config::{Config, EntryKey, PluginEntry};
 use crate::gateway::{self, Entry, State};
 use crate::home::Home;
-use crate::sources::plugin::PluginSource;
-use crate::sources::shipped;
+use crate::install::Supply;
+use crate::sources::plugin::{PluginSource, storage_prefix};
 
-/// The pauses before further tries, when the machine was at fault.
+/// The pauses before further tries, when the machine or the network was at fault.
 const RETRY_SECONDS: [u64; 6] = [1, 4, 15, 60, 600, 3600];
+/// Less than a command waits for an answer.
+const LONGEST_AWAIT: Duration = Duration::from_secs(20);
 
 #[derive(Default)]
 pub struct Plugins(Mutex<BTreeMap<EntryKey, Slot>>);
@@ -32,6 +34,8 @@ struct Slot {
     wanted: Wanted,
     state: State,
     _loading: Option<AbortOnDropHandle<()>>,
+    /// Until the first try at loading has ended.
+    pending: Option<DropGuard>,
     /// Kept from one version to the next while the grants stay the same. Dropping it revokes them.
     granted: DropGuard,
 }
@@ -42,7 +46,7 @@ enum Wanted {
     Off,
     Shadowed(String),
     Unusable(String),
-    Running(Origin, Option<FileStamp>, Box<Terms>),
+    Running(Box<Supply>, Vec<Option<FileStamp>>, Box<Terms>),
 }
 
 #[derive(PartialEq)]
@@ -53,7 +57,7 @@ struct FileStamp {
 }
 
 impl Host {
-    /// Returns the plugin files that are in use.
+    /// Returns the files that the plugins depend on.
     pub(super) fn configure_plugins(
         self: &Arc<Self>,
         config: &Config,
@@ -64,11 +68,8 @@ impl Host {
         slots.retain(|key, _| entries.contains_key(key));
         let (mut changed, mut files) = (slots.len() != before, Vec::new());
         for (key, entry) in entries {
-            let wanted = wanted(&self.home, config, key, entry, secrets)
+            let wanted = wanted(&self.home, config, key, entry, secrets, &mut files)
                 .unwrap_or_else(|why| Wanted::Unusable(format!("{why:#}")));
-            if let Wanted::Running(Origin::File(path), ..) = &wanted {
-                files.push(path.clone());
-            }
             if slots.get(key).is_none_or(|slot| slot.wanted != wanted) {
                 let slot = self.start(key, wanted, slots.remove(key));
                 slots.insert(key.clone(), slot);
@@ -97,10 +98,10 @@ impl Host {
             Wanted::Off => (State::Disabled, None),
             Wanted::Shadowed(why) => (State::Shadowed(why.clone()), None),
             Wanted::Unusable(why) => (failed(key, why.clone()), None),
-            Wanted::Running(origin, _, terms) => {
+            Wanted::Running(supply, _, terms) => {
                 let load = self.clone().load(
                     key.clone(),
-                    origin.clone(),
+                    Supply::clone(supply),
                     Terms::clone(terms),
                     granted.token().clone(),
                 );
@@ -110,52 +111,62 @@ impl Host {
                 )
             }
         };
-        Slot { wanted, state, _loading, granted }
+        let pending = _loading.as_ref().map(|_| CancellationToken::new().drop_guard());
+        Slot { wanted, state, _loading, pending, granted }
     }
 
     async fn load(
         self: Arc<Self>,
         key: EntryKey,
-        origin: Origin,
+        supply: Supply,
         terms: Terms,
         revoked: CancellationToken,
     ) {
-        let file = if let Origin::File(path) = &origin {
-            format!("{}: ", path.display())
-        } else {
-            String::new()
-        };
         for pause in RETRY_SECONDS.map(Some).into_iter().chain([None]) {
-            match PluginSource::load(
-                &self,
-                key.clone(),
-                origin.clone(),
-                terms.clone(),
-                revoked.clone(),
-            )
-            .await
-            {
+            let loaded = async {
+                let origin = supply.obtain(&self.home, &key).await?;
+                PluginSource::load(&self, key.clone(), origin, terms.clone(), revoked.clone()).await
+            };
+            let error = match loaded.await {
                 Ok(source) => {
                     tracing::info!("plugin `{key}` is ready");
                     return self.set_state(&key, State::Ready(Arc::new(source)));
                 }
-                Err(error) => {
-                    self.set_state(&key, failed(&key, format!("{file}{error:#}")));
-                    let Some(pause) =
-                        pause.filter(|_| error.downcast_ref().is_some_and(LoadError::may_pass))
-                    else {
-                        return;
-                    };
-                    tokio::time::sleep(Duration::from_secs(pause)).await;
-                }
-            }
+                Err(error) => error,
+            };
+            self.set_state(&key, failed(&key, explain(&supply, &error)));
+            let may_pass = error.downcast_ref().is_some_and(LoadError::may_pass)
+                || error.downcast_ref().is_some_and(pegboard_registry::Error::may_pass);
+            let Some(pause) = pause.filter(|_| may_pass) else { return };
+            tokio::time::sleep(Duration::from_secs(pause)).await;
         }
+    }
+
+    pub(super) async fn await_plugin(&self, key: &EntryKey) {
+        let pending = || Some(self.plugins.0.lock().get(key)?.pending.as_ref()?.token().clone());
+        let settled = async {
+            while let Some(pending) = pending() {
+                pending.cancelled().await;
+            }
+        };
+        let _ = tokio::time::timeout(LONGEST_AWAIT, settled).await;
+    }
+
+    pub(super) async fn purge_plugin(&self, key: &EntryKey) -> Result<()> {
+        let is_off = self.plugins.0.lock().get(key).is_none_or(|it| it.wanted == Wanted::Off);
+        ensure!(
+            is_off,
+            "plugin `{key}` is still in force, so its storage stays; see `pegboard status`"
+        );
+        let prefix = storage_prefix(key);
+        let _held = self.sandbox.hold_storage(&prefix).await;
+        Ok(self.operations.store().purge_storage(prefix).await?)
     }
 
     fn set_state(&self, key: &EntryKey, state: State) {
         let mut slots = self.plugins.0.lock();
         if let Some(slot) = slots.get_mut(key) {
-            slot.state = state;
+            (slot.state, slot.pending) = (state, None);
         }
         self.publish(&slots);
     }
@@ -176,6 +187,7 @@ fn wanted(
     key: &EntryKey,
     entry: &PluginEntry,
     secrets: &mut Secrets,
+    files: &mut Vec<PathBuf>,
 ) -> Result<Wanted> {
     if let Some(why) = config.shadow_on_plugin(key) {
         return Ok(Wanted::Shadowed(why));
@@ -183,30 +195,32 @@ fn wanted(
     if !entry.enabled {
         return Ok(Wanted::Off);
     }
-    let origin = locate(home, key, entry)?;
-    let stamp = match &origin {
-        Origin::File(path) => path.metadata().ok(),
-        Origin::Embedded { .. } => None,
-    };
-    let stamp = stamp.map(|it| FileStamp {
-        identity: (it.dev(), it.ino()),
-        size: it.len(),
-        changed: (it.ctime(), it.ctime_nsec()),
+    let earlier = files.len();
+    let supply = Supply::of(home, config, key, entry, files)?;
+    // The lock file changes with other plugins' pins, and this one's is part of `supply`.
+    let stamps = files[earlier..].iter().filter(|it| **it != home.lock_file()).map(|path| {
+        path.metadata().ok().map(|it| FileStamp {
+            identity: (it.dev(), it.ino()),
+            size: it.len(),
+            changed: (it.ctime(), it.ctime_nsec()),
+        })
     });
-    Ok(Wanted::Running(origin, stamp, Box::new(Terms::of(home, config, entry, secrets)?)))
+    Ok(Wanted::Running(
+        supply.into(),
+        stamps.collect(),
+        Terms::of(home, config, entry, secrets)?.into(),
+    ))
 }
 
-pub fn locate(home: &Home, key: &EntryKey, entry: &PluginEntry) -> Result<Origin> {
-    let Some(source) = &entry.source else {
-        return shipped::origin(key).with_context(|| {
-            format!("it is not a shipped plugin; add source = \"FILE.wasm\" under [plugins.{key}]")
-        });
+fn explain(supply: &Supply, error: &anyhow::Error) -> String {
+    let remedy = match (supply, error.downcast_ref()) {
+        (Supply::Ready(Origin::Pinned(..)), Some(LoadError::Mismatch)) => {
+            "; delete the file, and the pinned version is downloaded again"
+        }
+        _ => "",
     };
-    anyhow::ensure!(
-        !source.to_string_lossy().contains("://"),
-        "`source` must be a path; download the file and name it there"
-    );
-    Ok(Origin::File(home.resolve(source)))
+    let file = supply.path().map(|it| format!("{}: ", it.display())).unwrap_or_default();
+    format!("{file}{error:#}{remedy}")
 }
 
 fn failed(key: &EntryKey, cause: String) -> State {

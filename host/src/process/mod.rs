@@ -19,6 +19,11 @@ pub fn compiler() -> Command {
     this_program("compile")
 }
 
+/// For the compiler, which uses every core and must not slow the calls that the host serves.
+pub fn give_way() {
+    let _ = rustix::process::nice(10);
+}
+
 /// A program under a [`watcher`]. Dropping `stderr` ends it, with all that it has started.
 pub struct Watched {
     pub child: tokio::process::Child,

@@ -9,7 +9,7 @@ pub fn origin(key: &EntryKey) -> Option<Origin> {
         ($name:literal) => {
             Origin::Embedded {
                 bytes: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".wasm")),
-                digest: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".blake3")),
+                digest: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".sha256")),
             }
         };
     }

@@ -21,10 +21,12 @@ pub use question::{Abilities, Answer, Held, Question, Step, unanswerable};
 use rmcp::model::{JsonObject, Tool};
 pub use schema::{ALSO_INTEGER, Nulls};
 use serde_json::Value;
-pub use settings::conform_settings;
+pub use settings::{conform_settings, settings_schema};
 use shape::Shape;
 
 const MAX_NAME: usize = 128;
+/// In the warning about a tool that is not listed.
+pub const LEFT_OUT: &str = "` is left out: ";
 
 /// A tool as it is listed, with its schemas compiled for checking calls.
 pub struct ToolSpec {
@@ -90,7 +92,7 @@ pub fn sift<'a>(
     let mut names = HashSet::new();
     let kept = tools.enumerate().filter_map(|(position, (name, spec))| {
         let spec = if names.insert(name) { spec } else { Err("an earlier tool has that name".to_owned()) };
-        let spec = spec.map_err(|why| warnings.push(format!("tool `{name:.128}` is left out: {why}"))).ok()?;
+        let spec = spec.map_err(|why| warnings.push(format!("tool `{name:.128}{LEFT_OUT}{why}"))).ok()?;
         if spec.has_type_list {
             warnings.push(format!("tool `{name}` has a list of types in its schema, which some clients reject, so it is listed with `anyOf`"));
         }

@@ -7,12 +7,16 @@ use super::{references, schema_object};
 
 /// As a tool's arguments are checked and converted, and for the ranges of numbers too.
 pub fn conform_settings(schema: Value, settings: &str) -> Result<String, String> {
-    let schema = references::inline(schema_object(schema)?)?;
+    let schema = settings_schema(schema)?;
     let invalid = |error: serde_json::Error| error.to_string();
     let members = serde_json::from_str(settings).map_err(invalid)?;
     let conformed = Shape::of_object(&schema).conform_arguments(members)?.to_json();
     check_ranges(&schema.into(), &serde_json::from_str(&conformed).map_err(invalid)?, "config")?;
     Ok(conformed)
+}
+
+pub fn settings_schema(declared: Value) -> Result<rmcp::model::JsonObject, String> {
+    references::inline(schema_object(declared)?)
 }
 
 fn check_ranges(schema: &Value, value: &Value, place: &str) -> Result<(), String> {

@@ -11,8 +11,8 @@ use serde_json::Value;
 
 use crate::access::approvals::{Approval, Rule};
 use crate::access::keys::KeyInfo;
-use crate::config::Name;
 use crate::config::server::ServerId;
+use crate::config::{EntryKey, Name};
 use crate::gateway::Kind;
 
 /// Sent after `Attached`, when the conversation ended in good order.
@@ -78,6 +78,10 @@ pub enum Request {
 pub enum Order {
     /// What the plugin with this key asks for and is granted.
     Inspect(String),
+    /// The status, once this plugin's newest version serves or has failed.
+    AwaitPlugin(EntryKey),
+    /// Deletes a removed plugin's storage.
+    Purge(EntryKey),
     Restart(ServerId),
     NewKey {
         name: Name,

@@ -1,7 +1,7 @@
 // A pegboard home for one test, and the official TypeScript clients that connect to it.
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import * as v2 from "@modelcontextprotocol/client";
 import * as v2stdio from "@modelcontextprotocol/client/stdio";
 import * as v1 from "@modelcontextprotocol/sdk/client/index.js";
@@ -81,6 +81,17 @@ class Pegboard {
   configure(config) {
     const toml = stringify({ listen: "127.0.0.1:0", ...config });
     writeFileSync(join(this.home, "pegboard.toml"), toml);
+  }
+
+  /** For a shell in which `pegboard` is this one, and the machine's build tools work. */
+  get shell() {
+    const isForTools = (name) =>
+      /^(PATH|HOME|(CARGO|RUSTUP|PIP|NPM|NODE|SSL|PYENV)_.*|.*_PROXY)$/i.test(name);
+    const env = Object.fromEntries(
+      Object.entries(process.env).filter(([name]) => isForTools(name)),
+    );
+    const PATH = `${dirname(command)}:${env.PATH}`;
+    return { cwd: this.#place.cwd, env: { ...env, PATH, PEGBOARD_HOME: this.home } };
   }
 
   start(...args) {

@@ -16,8 +16,10 @@ use wasmtime::Engine;
 use wasmtime::component::Component;
 
 use crate::code::Described;
+use crate::digests::{self, Digest};
 
 const MAX_BYTES: u64 = 2 << 30;
+const BLOCK: u64 = 4096;
 
 pub struct Cache {
     dir: PathBuf,
@@ -27,7 +29,7 @@ pub struct Cache {
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
     pub described: Described,
-    pub code_checksum: String,
+    code_checksum: Digest,
 }
 
 impl Cache {
@@ -38,18 +40,23 @@ impl Cache {
         Self { dir, engine_hash: hasher.finish() }
     }
 
-    pub fn entry(&self, digest: blake3::Hash) -> Option<Entry> {
+    pub fn entry(&self, digest: Digest) -> Option<Entry> {
         serde_json::from_slice(&fs::read(self.path(digest, "json")).ok()?).ok()
     }
 
     /// The cached code, if it is there and whole.
-    pub fn code(&self, engine: &Engine, digest: blake3::Hash) -> Option<Component> {
+    pub fn code(&self, engine: &Engine, digest: Digest) -> Option<Component> {
         let path = self.path(digest, "cwasm");
-        if checksum(&path).ok()? != self.entry(digest)?.code_checksum {
+        if self.digest_of(&path).ok()? != self.entry(digest)?.code_checksum {
             return None;
         }
-        let _ = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        let entry = File::open(self.path(digest, "json"));
+        let _ = entry.and_then(|file| file.set_modified(SystemTime::now()));
         map_code(engine, &path).ok()
+    }
+
+    pub fn digest_of(&self, path: &Path) -> io::Result<Digest> {
+        digests::of_file(path, &self.dir)
     }
 
     /// A file for the compiler to fill. It is deleted unless it is passed to `insert`.
@@ -61,20 +68,22 @@ impl Cache {
 
     pub fn insert(
         &self,
-        digest: blake3::Hash,
+        digest: Digest,
         code: NamedTempFile,
         described: Described,
     ) -> io::Result<()> {
         self.trim()?;
-        let entry = Entry { described, code_checksum: checksum(code.path())? };
-        code.persist(self.path(digest, "cwasm"))?;
+        let path = self.path(digest, "cwasm");
+        code.persist(&path)?;
+        let entry = Entry { described, code_checksum: self.digest_of(&path)? };
         let draft = self.draft()?;
         fs::write(draft.path(), serde_json::to_vec(&entry)?)?;
         draft.persist(self.path(digest, "json"))?;
         Ok(())
     }
 
-    fn path(&self, digest: blake3::Hash, extension: &str) -> PathBuf {
+    fn path(&self, digest: Digest, extension: &str) -> PathBuf {
+        let digest = data_encoding::HEXLOWER.encode(&digest);
         self.dir.join(format!("{digest}-{:016x}.{extension}", self.engine_hash))
     }
 
@@ -82,8 +91,10 @@ impl Cache {
     fn trim(&self) -> io::Result<()> {
         let files = fs::read_dir(&self.dir)?.filter_map(|entry| {
             let entry = entry.ok()?;
-            let metadata = entry.metadata().ok()?;
-            Some((metadata.modified().ok()?, metadata.len(), entry.path()))
+            let (metadata, path) = (entry.metadata().ok()?, entry.path());
+            // Code's use is marked on its entry, because touching it would void its noted digest.
+            let marked = path.with_extension("json").metadata().and_then(|it| it.modified());
+            Some((marked.or(metadata.modified()).ok()?, metadata.len().max(BLOCK), path))
         });
         let mut files: Vec<_> = files.collect();
         files.sort();
@@ -103,8 +114,4 @@ pub fn map_code(engine: &Engine, path: &Path) -> wasmtime::Result<Component> {
     // SAFETY: the file is this host's compiler's output, fresh or matching its checksum, in a
     // folder that only the operator can write, and nothing here rewrites a file in place.
     unsafe { Component::deserialize_file(engine, path) }
-}
-
-fn checksum(path: &Path) -> io::Result<String> {
-    Ok(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize().to_string())
 }

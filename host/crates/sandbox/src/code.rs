@@ -9,12 +9,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::OnceCell;
+use wasmtime::component::InstancePre;
 
-use crate::contract::{self, PluginPre};
+use crate::digests::{self, Digest};
 use crate::instance::{Instance, State};
 use crate::plugin::Shared;
 use crate::scheduler::{COMMON_LANE, Pace};
-use crate::{Description, LoadError, MAX_COMPONENT, Permissions, Sandbox, Settings, cache};
+use crate::{Description, LoadError, MAX_COMPONENT, Permissions, Sandbox, Settings};
+use crate::{cache, contract, plain};
 
 const DESCRIBE_TIMEOUT: Duration = Duration::from_secs(10);
 const DESCRIBE_MEMORY: u64 = 1 << 30;
@@ -22,29 +24,55 @@ const DESCRIBE_MEMORY: u64 = 1 << 30;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {
     File(PathBuf),
-    /// The digest is BLAKE3, worked out at build time so that a start need not read the bytes.
+    /// A file that is refused unless it has this digest.
+    Pinned(PathBuf, Digest),
+    /// The digest is worked out at build time so that a start need not read the bytes.
     Embedded {
         bytes: &'static [u8],
-        digest: &'static [u8; 32],
+        digest: &'static Digest,
     },
+}
+
+impl Origin {
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::File(path) | Self::Pinned(path, _) => Some(path),
+            Self::Embedded { .. } => None,
+        }
+    }
 }
 
 /// One build of one plugin.
 pub struct Code {
-    digest: blake3::Hash,
-    described: Described,
-    linked: OnceCell<PluginPre<State>>,
+    digest: Digest,
+    pub(crate) described: Described,
+    linked: OnceCell<InstancePre<State>>,
 }
 
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Described {
     pub description: Description,
     pub catalog: Option<String>,
+    pub plain: Option<plain::Exports>,
 }
 
 impl Code {
     pub fn description(&self) -> &Description {
         &self.described.description
+    }
+
+    pub fn digest(&self) -> Digest {
+        self.digest
+    }
+
+    /// Whether it knows nothing of pegboard, and so has no name, version or needs.
+    pub fn is_plain(&self) -> bool {
+        self.described.plain.is_some()
+    }
+
+    /// Why some of a plain component's functions are not tools.
+    pub fn left_out(&self) -> &[String] {
+        self.described.plain.as_ref().map_or(&[], |plain| &plain.left_out)
     }
 
     /// Its resources and prompts, as JSON.
@@ -56,7 +84,7 @@ impl Code {
         &self,
         sandbox: &Arc<Sandbox>,
         origin: &Origin,
-    ) -> Result<&PluginPre<State>, LoadError> {
+    ) -> Result<&InstancePre<State>, LoadError> {
         let link = || async {
             let (shared, digest) = (sandbox.clone(), self.digest);
             let cached = blocking(move || {
@@ -74,10 +102,20 @@ impl Code {
 
 impl Sandbox {
     pub async fn load(self: &Arc<Self>, origin: &Origin) -> Result<Arc<Code>, LoadError> {
-        let digest = match origin.clone() {
-            Origin::File(path) => blocking(move || digest_of(&path)).await?,
-            Origin::Embedded { digest, .. } => blake3::Hash::from_bytes(*digest),
+        let digest = match origin {
+            Origin::File(path) | Origin::Pinned(path, _) => {
+                let (sandbox, path) = (self.clone(), path.clone());
+                let digest = move || {
+                    check_file(&path)?;
+                    sandbox.cache.digest_of(&path).map_err(LoadError::Unreadable)
+                };
+                blocking(digest).await?
+            }
+            Origin::Embedded { digest, .. } => **digest,
         };
+        if matches!(origin, Origin::Pinned(_, pinned) if *pinned != digest) {
+            return Err(LoadError::Mismatch);
+        }
         let slot = {
             let mut loaded = self.loaded.lock();
             let unused = |slot: &Arc<tokio::sync::Mutex<std::sync::Weak<Code>>>| {
@@ -106,11 +144,14 @@ impl Sandbox {
     async fn build(
         self: &Arc<Self>,
         origin: &Origin,
-        digest: blake3::Hash,
-    ) -> Result<(PluginPre<State>, Described), LoadError> {
+        digest: Digest,
+    ) -> Result<(InstancePre<State>, Described), LoadError> {
         let draft = self.cache.draft()?;
-        let origin = origin.clone();
-        self.compiler.compile(blocking(move || read(origin, digest)), draft.reopen()?).await?;
+        let bytes = || {
+            let origin = origin.clone();
+            blocking(move || read(origin, digest))
+        };
+        self.compiler.compile(bytes(), draft.reopen()?).await?;
 
         let (sandbox, path) = (self.clone(), draft.path().to_owned());
         let linked = blocking(move || {
@@ -122,7 +163,12 @@ impl Sandbox {
                 .link(&component.map_err(|error| LoadError::Incompatible(format!("{error:#}")))?)
         });
         let linked = linked.await?;
-        let described = self.describe(linked.clone()).await?;
+        let described = if contract::is_exported_by(linked.component())? {
+            self.describe(linked.clone()).await?
+        } else {
+            let (component, bytes) = (linked.component().clone(), bytes().await?);
+            blocking(move || plain::describe(component.engine(), &component, &bytes)).await?
+        };
 
         let (sandbox, cached) = (self.clone(), described.clone());
         // Without the cache, the plugin works and the next start is slower.
@@ -130,7 +176,7 @@ impl Sandbox {
         Ok((linked, described))
     }
 
-    async fn describe(&self, linked: PluginPre<State>) -> Result<Described, LoadError> {
+    async fn describe(&self, linked: InstancePre<State>) -> Result<Described, LoadError> {
         let settings = Settings {
             timeout: DESCRIBE_TIMEOUT,
             memory: DESCRIBE_MEMORY,
@@ -161,35 +207,29 @@ impl Sandbox {
     }
 }
 
-fn digest_of(path: &Path) -> Result<blake3::Hash, LoadError> {
-    let file = open(path)?;
-    Ok(blake3::Hasher::new().update_reader(file).map_err(LoadError::Unreadable)?.finalize())
-}
-
-fn read(origin: Origin, digest: blake3::Hash) -> Result<Cow<'static, [u8]>, LoadError> {
+fn read(origin: Origin, digest: Digest) -> Result<Cow<'static, [u8]>, LoadError> {
     let path = match origin {
-        Origin::File(path) => path,
+        Origin::File(path) | Origin::Pinned(path, _) => path,
         Origin::Embedded { bytes, .. } => return Ok(bytes.into()),
     };
+    check_file(&path)?;
     let mut bytes = Vec::new();
-    open(&path)?.read_to_end(&mut bytes).map_err(LoadError::Unreadable)?;
-    if blake3::hash(&bytes) != digest {
+    let read = File::open(path).and_then(|it| it.take(MAX_COMPONENT).read_to_end(&mut bytes));
+    read.map_err(LoadError::Unreadable)?;
+    if digests::of_bytes(&bytes) != digest {
         return Err(LoadError::Changed);
     }
     contract::check_format(&bytes)?;
     Ok(bytes.into())
 }
 
-fn open(path: &Path) -> Result<io::Take<File>, LoadError> {
-    // Checked before opening, which would block on a named pipe.
+/// Comes before opening, which would block on a named pipe.
+fn check_file(path: &Path) -> Result<(), LoadError> {
     let metadata = path.metadata().map_err(LoadError::Unreadable)?;
     if !metadata.is_file() {
         return Err(LoadError::Unreadable(io::Error::other("it is not a regular file")));
     }
-    if metadata.len() > MAX_COMPONENT {
-        return Err(LoadError::TooLarge);
-    }
-    Ok(File::open(path).map_err(LoadError::Unreadable)?.take(MAX_COMPONENT))
+    if metadata.len() > MAX_COMPONENT { Err(LoadError::TooLarge) } else { Ok(()) }
 }
 
 async fn blocking<T: Send + 'static>(

@@ -1,10 +1,9 @@
 //! The host's side of `wit/plugin.wit`.
 
-use wasmtime::Engine;
 use wasmtime::component::Component;
 
 pub use self::exports::pegboard::plugin::tools::{
-    Argument, Content, Description, Hints, Media, Tool, Value,
+    Argument, Content, Description, Guest as Tools, Hints, Media, Tool, Value,
 };
 pub use self::pegboard::plugin::context::CallerInfo;
 pub use self::pegboard::plugin::questions::Reply as Answer;
@@ -36,12 +35,14 @@ pub fn check_format(bytes: &[u8]) -> Result<(), LoadError> {
     }
 }
 
-pub fn check_version(engine: &Engine, component: &Component) -> Result<(), LoadError> {
-    let component = component.component_type();
-    let mut exports = component.exports(engine);
+/// False for a plain component, and an error for another series.
+pub fn is_exported_by(component: &Component) -> Result<bool, LoadError> {
+    let outline = component.component_type();
+    let mut exports = outline.exports(component.engine());
     match exports.find_map(|(name, _)| name.strip_prefix(TOOLS_EXPORT)) {
-        Some(version) if version.starts_with(SERIES) => Ok(()),
-        Some(version) => Err(LoadError::UnknownContract(version.to_owned())),
-        None => Err(LoadError::NotAPlugin),
+        Some(version) if !version.starts_with(SERIES) => {
+            Err(LoadError::UnknownContract(version.to_owned()))
+        }
+        found => Ok(found.is_some()),
     }
 }

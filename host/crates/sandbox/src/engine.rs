@@ -1,8 +1,8 @@
-use wasmtime::component::{Component, HasSelf, Linker};
+use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
 use wasmtime::{Config, Engine, PoolingAllocationConfig};
 
 use crate::LoadError;
-use crate::contract::{self, PluginPre};
+use crate::contract::{self, PluginIndices};
 use crate::instance::State;
 use crate::pool::MAX_INSTANCES;
 
@@ -29,12 +29,15 @@ impl Runtime {
         wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
         contract::Plugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
         crate::capabilities::files::amend(&mut linker)?;
+        crate::plain::settings::link(&mut linker)?;
         Ok(Self { engine, linker })
     }
 
-    pub fn link(&self, component: &Component) -> Result<PluginPre<State>, LoadError> {
-        contract::check_version(&self.engine, component)?;
-        let linked = self.linker.instantiate_pre(component).and_then(PluginPre::new);
+    pub fn link(&self, component: &Component) -> Result<InstancePre<State>, LoadError> {
+        let has_contract = contract::is_exported_by(component)?;
+        let linked = self.linker.instantiate_pre(component).and_then(|linked| {
+            has_contract.then(|| PluginIndices::new(&linked)).transpose().map(|_| linked)
+        });
         linked.map_err(|error| LoadError::Incompatible(format!("{error:#}")))
     }
 }
@@ -43,6 +46,7 @@ impl Runtime {
 pub fn config() -> Config {
     let mut config = Config::new();
     config.epoch_interruption(true);
+    config.wasm_backtrace_max_frames(crate::backtrace::MAX_FRAMES.try_into().ok());
     // Only native debuggers and line numbers need these, and cached code is smaller without.
     config.native_unwind_info(false).generate_address_map(false);
     config

@@ -8,7 +8,7 @@ use crate::output::MAX_PRINTED;
 use crate::{MAX_COMPONENT, MAX_RESULT};
 
 const REBUILD: &str =
-    "build it with pegboard-sdk and `cargo build --release --target wasm32-wasip2`";
+    "build it as a component, with `pegboard plugin build` or for the Rust target wasm32-wasip2";
 
 #[derive(Debug, thiserror::Error)]
 pub enum LoadError {
@@ -26,7 +26,9 @@ pub enum LoadError {
     CoreModule,
     #[error("it is truncated or invalid ({0}); copy or build it again")]
     Invalid(String),
-    #[error("it is a component that does not export pegboard:plugin/tools; {REBUILD}")]
+    #[error(
+        "it is a component that does not export pegboard:plugin/tools, or any function that could be a tool; {REBUILD}"
+    )]
     NotAPlugin,
     #[error(
         "it uses contract version {0} and this pegboard has {SERIES}x; upgrade pegboard, or rebuild the plugin against {SERIES}x"
@@ -38,6 +40,8 @@ pub enum LoadError {
     UnknownNeed(String),
     #[error("while describing itself it {0}")]
     Describing(Box<Fault>),
+    #[error("its bytes are not the ones that were pinned or signed")]
+    Mismatch,
     #[error("it changed while it was being loaded; try again")]
     Changed,
     #[error(
@@ -64,11 +68,11 @@ pub enum Fault {
     Memory(u64),
     #[error("panicked: {0}")]
     Panic(String),
-    #[error("overflowed its stack")]
-    StackOverflow,
+    #[error("overflowed its stack{0}")]
+    StackOverflow(String),
     /// Compilers put their own stack at the bottom of memory, so its overflow looks like this.
-    #[error("overflowed its stack or accessed memory out of bounds")]
-    OutOfBounds,
+    #[error("overflowed its stack or accessed memory out of bounds{0}")]
+    OutOfBounds(String),
     #[error("flooded its output: a call may print at most {}", ByteSize(MAX_PRINTED))]
     Flood,
     #[error("returned output that is too large: the limit for a result is {}", ByteSize(MAX_RESULT as u64))]

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use tokio::sync::OwnedSemaphorePermit;
-use wasmtime::component::{ComponentNamedList, Lift, Lower, ResourceTable, ResourceTableError};
+use wasmtime::component::{
+    ComponentNamedList, InstancePre, Lift, Lower, ResourceTable, ResourceTableError,
+};
 use wasmtime::{Store, Trap, UpdateDeadline};
 use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
@@ -11,12 +13,13 @@ use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 use crate::capabilities::http::Hooks;
 use crate::capabilities::storage::Transaction;
 use crate::code::Described;
-use crate::contract::{self, CATALOG_EXPORT, PluginPre};
+use crate::contract::{self, CATALOG_EXPORT};
 use crate::limiter::{Budget, Limiter};
 use crate::output::Output;
 use crate::plugin::Shared;
 use crate::scheduler::{Pace, SLICE_TICKS};
-use crate::{Answer, CallServices, Content, Description, Fault, MAX_RESULT, Question, Work};
+use crate::{Answer, CallServices, Content, Fault, LoadError, MAX_RESULT, Question, Work};
+use crate::{backtrace, plain};
 
 pub const MAX_HANDLES: usize = 512;
 const MAX_RANDOM_BYTES: u64 = 1 << 20;
@@ -27,7 +30,8 @@ const RESULT_OVERHEAD: usize = 4096;
 pub struct Instance {
     store: Store<State>,
     component: wasmtime::component::Instance,
-    exports: contract::Plugin,
+    /// None for a plain component.
+    exports: Option<contract::Plugin>,
     /// Declared last, so that the pool's slots are free before anyone else is let in.
     _slot: OwnedSemaphorePermit,
 }
@@ -56,33 +60,39 @@ pub struct Active {
     pub failure: Option<String>,
 }
 
-type Returned = Result<Vec<Content>, String>;
+pub type Returned = Result<Vec<Content>, String>;
 
 impl Instance {
     /// It has begun its first call.
     pub(crate) async fn start(
-        code: &PluginPre<State>,
+        code: &InstancePre<State>,
         shared: Arc<Shared>,
         slot: OwnedSemaphorePermit,
         budget: Arc<Budget>,
         pace: Arc<Pace>,
         is_awaited: bool,
     ) -> Result<Self, Fault> {
+        let is_plain = shared.permissions.needs.are_undeclared;
         let mut state =
             State::new(shared, budget).map_err(|error| Fault::Crash(format!("{error:#}")))?;
         state.limiter.begin_call(pace, is_awaited).await;
         let mut store = Store::new(code.engine(), state);
         store.limiter_async(|state| &mut state.limiter);
-        store.set_hostcall_fuel(MAX_RESULT + RESULT_OVERHEAD);
+        store.set_hostcall_fuel(if is_plain {
+            plain::MAX_LIFTED
+        } else {
+            MAX_RESULT + RESULT_OVERHEAD
+        });
         store.set_max_component_handles(MAX_HANDLES * 2);
         store.set_epoch_deadline(SLICE_TICKS);
         store.epoch_deadline_callback(|_| {
             Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
         });
-        let started = code.instance_pre().instantiate_async(&mut store).await;
-        match started
-            .and_then(|component| Ok((component, contract::Plugin::new(&mut store, &component)?)))
-        {
+        let started = code.instantiate_async(&mut store).await.and_then(|component| {
+            let exports = (!is_plain).then(|| contract::Plugin::new(&mut store, &component));
+            Ok((component, exports.transpose()?))
+        });
+        match started {
             Ok((component, exports)) => Ok(Self { store, component, exports, _slot: slot }),
             Err(error) => Err(store.data().explain(error)),
         }
@@ -95,11 +105,11 @@ impl Instance {
 
     pub(crate) async fn describe(&mut self) -> Result<Described, Fault> {
         let described = async {
-            let description =
-                self.exports.pegboard_plugin_tools().call_describe(&mut self.store).await?;
+            let description = tools_of(&self.exports)?.call_describe(&mut self.store).await?;
             wasmtime::error::Ok(Described {
                 description,
                 catalog: self.call_catalog("describe", ()).await?,
+                plain: None,
             })
         };
         described.await.map_err(|error| self.store.data().explain(error))
@@ -107,22 +117,24 @@ impl Instance {
 
     pub async fn call(
         &mut self,
-        work: &Work,
-        description: &Description,
+        work: Work,
+        described: &Described,
         active: Active,
     ) -> Result<(Returned, Active), Fault> {
         let state = self.store.data_mut();
         (state.hooks.call, state.call) = (Some(active.services.clone()), Some(active));
-        let returned = match work {
-            Work::Tool(position, arguments) => {
-                self.exports
-                    .pegboard_plugin_tools()
-                    .call_call(&mut self.store, &description.tools[*position].name, arguments)
-                    .await
+        let returned = match (work, &described.plain) {
+            (Work::Tool(position, arguments), Some(plain)) => {
+                Box::pin(plain.call(&mut self.store, &self.component, position, arguments)).await
             }
-            Work::Catalog(method, params) => {
+            (Work::Tool(position, arguments), None) => {
+                let (tools, name) =
+                    (tools_of(&self.exports)?, &described.description.tools[position].name);
+                tools.call_call(&mut self.store, name, &arguments).await
+            }
+            (Work::Catalog(method, params), _) => {
                 let handled = self
-                    .call_catalog::<_, Result<String, String>>("handle", (*method, &**params))
+                    .call_catalog::<_, Result<String, String>>("handle", (method, &*params))
                     .await;
                 handled.map(|result| {
                     result
@@ -138,6 +150,14 @@ impl Instance {
         state.limiter.end_call();
         state.hooks.call = None;
         Ok((returned?, state.call.take().expect("only this function takes it")))
+    }
+
+    /// One that has used half of its memory or handles may be leaking, and would fail a later call.
+    /// Python's bindings keep the bytes that they send, and JavaScript's `fetch` its handles.
+    pub fn has_room(&mut self) -> bool {
+        let state = self.store.data_mut();
+        state.limiter.used() <= state.shared.settings.memory / 2
+            && state.table.iter_mut().count() <= MAX_HANDLES / 2
     }
 
     pub fn memory_used(&self) -> u64 {
@@ -160,6 +180,10 @@ impl Instance {
     }
 }
 
+fn tools_of(exports: &Option<contract::Plugin>) -> Result<&contract::Tools, LoadError> {
+    exports.as_ref().map(contract::Plugin::pegboard_plugin_tools).ok_or(LoadError::NotAPlugin)
+}
+
 impl State {
     fn new(shared: Arc<Shared>, budget: Arc<Budget>) -> wasmtime::Result<Self> {
         let [stdout, stderr] = ["stdout", "stderr"]
@@ -167,6 +191,9 @@ impl State {
         // The defaults give no sockets, name lookups, arguments or environment.
         let mut wasi = WasiCtx::builder();
         wasi.stdout(stdout.clone()).stderr(stderr.clone()).max_random_size(MAX_RANDOM_BYTES);
+        if shared.permissions.needs.are_undeclared {
+            wasi.envs(&plain::settings::pairs(&shared.settings.config));
+        }
         // Handing each operation to another thread would cost more than the operation.
         wasi.allow_blocking_current_thread(true);
         for (folder, writable) in &shared.permissions.folders {
@@ -216,16 +243,16 @@ impl State {
         let last_words =
             stderr.lines().filter(|line| !line.is_empty() && !line.contains("RUST_BACKTRACE"));
         let last_words = last_words.collect::<Vec<_>>().join("\n");
-        let cause = error.root_cause().to_string();
+        let (cause, frames) = (error.root_cause().to_string(), backtrace::of(&error));
         match (error.downcast_ref::<Trap>(), last_words.rsplit_once("panicked at ")) {
             _ if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) => Fault::Handles,
-            (Some(Trap::StackOverflow), _) => Fault::StackOverflow,
-            (Some(Trap::MemoryOutOfBounds), _) => Fault::OutOfBounds,
-            (_, Some((_, message))) => Fault::Panic(message.replacen(":\n", ": ", 1)),
+            (Some(Trap::StackOverflow), _) => Fault::StackOverflow(frames),
+            (Some(Trap::MemoryOutOfBounds), _) => Fault::OutOfBounds(frames),
+            (_, Some((_, message))) => Fault::Panic(message.replacen(":\n", ": ", 1) + &frames),
             // wasmtime keeps this error's type private.
             _ if cause.contains("fuel allocated for hostcalls") => Fault::ResultTooLarge,
-            _ if last_words.is_empty() => Fault::Crash(cause),
-            _ => Fault::Crash(format!("{cause}\n{last_words}")),
+            _ if last_words.is_empty() => Fault::Crash(cause + &frames),
+            _ => Fault::Crash(format!("{cause}\n{last_words}{frames}")),
         }
     }
 }

@@ -3,17 +3,20 @@
 //! Invariants: an instance serves one [`Tenant`] and one call at a time, it is reused only after
 //! a call that returned, and no guest keeps the calling thread for more than a few milliseconds.
 
+mod backtrace;
 mod cache;
 mod capabilities;
 mod code;
 mod compiler;
 mod contract;
+mod digests;
 mod engine;
 mod error;
 mod instance;
 mod limiter;
 mod output;
 mod permissions;
+mod plain;
 mod plugin;
 mod pool;
 mod scheduler;
@@ -29,6 +32,7 @@ use parking_lot::Mutex;
 pub use code::{Code, Origin};
 pub use compiler::{Compiler, compile_from_stdin};
 pub use contract::{Answer, Argument, CallerInfo, Content, Description, Hints, Media, Tool, Value};
+pub use digests::Digest;
 pub use error::{Fault, LoadError};
 pub use permissions::{
     Capability, Credential, CredentialNeed, Denial, Folder, Grants, HostPattern, Needs,
@@ -56,7 +60,7 @@ pub struct Sandbox {
     cache: Cache,
     compiler: Compiler,
     /// Files with the same content share their code, and are compiled once.
-    loaded: Mutex<HashMap<blake3::Hash, Arc<tokio::sync::Mutex<Weak<Code>>>>>,
+    loaded: Mutex<HashMap<Digest, Arc<tokio::sync::Mutex<Weak<Code>>>>>,
 }
 
 impl Sandbox {
@@ -77,6 +81,15 @@ impl Sandbox {
     /// For `Call::chain`.
     pub fn new_chain(&self) -> u64 {
         self.pool.new_id()
+    }
+
+    /// Waits for the calls that are changing storage under these names, and keeps others out.
+    pub async fn hold_storage(&self, prefix: &str) -> impl Sized + Send + use<> {
+        let (mut held, chain) = (Vec::new(), self.new_chain());
+        for lock in self.locks.starting_with(prefix) {
+            held.push(self.locks.acquire(&lock, chain).await);
+        }
+        held
     }
 
     /// A caller whose instances nobody else gets.

@@ -2,6 +2,9 @@
 //!
 //! A small instance costs too little to count. One that grows large first reserves its whole limit
 //! from the host's budget, and waits if that is spent. One plugin gets at most half of it.
+//!
+//! An interpreter is past small before it does anything. It reserves a medium share from a budget
+//! of its own, until it has tripled.
 
 use std::sync::Arc;
 
@@ -11,31 +14,42 @@ use wasmtime::ResourceLimiterAsync;
 use crate::Fault;
 use crate::scheduler::Pace;
 
-const LARGE: u64 = 8 << 20;
+const SMALL: u64 = 8 << 20;
+const MEDIUM: u64 = 64 << 20;
 const BUDGET_MEBIBYTES: u32 = 2048;
 
-/// In mebibytes.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Size {
+    Medium,
+    Large,
+}
+
+/// Mebibytes, for each [`Size`].
+type Shares = [Arc<Semaphore>; 2];
+
+fn shares(mebibytes: u32) -> Shares {
+    [(); 2].map(|()| Arc::new(Semaphore::new(mebibytes as usize)))
+}
+
 pub struct Budget {
-    common: Arc<Semaphore>,
+    common: Shares,
     /// For calls that others wait for. Those others may hold all of `common`.
-    reserve: Arc<Semaphore>,
+    reserve: Shares,
 }
 
 impl Default for Budget {
     fn default() -> Self {
-        let [common, reserve] =
-            [(); 2].map(|()| Arc::new(Semaphore::new(BUDGET_MEBIBYTES as usize)));
-        Self { common, reserve }
+        Self { common: shares(BUDGET_MEBIBYTES), reserve: shares(BUDGET_MEBIBYTES) }
     }
 }
 
 /// One plugin's part of the common budget.
 #[derive(Clone)]
-pub struct Allowance(Arc<Semaphore>);
+pub struct Allowance(Shares);
 
 impl Default for Allowance {
     fn default() -> Self {
-        Self(Arc::new(Semaphore::new(BUDGET_MEBIBYTES as usize / 2)))
+        Self(shares(BUDGET_MEBIBYTES / 2))
     }
 }
 
@@ -43,6 +57,7 @@ impl Default for Allowance {
 pub struct Limiter {
     limit: u64,
     used: u64,
+    initial: u64,
     budget: Arc<Budget>,
     allowance: Allowance,
     turn: Option<Turn>,
@@ -52,12 +67,13 @@ pub struct Limiter {
 struct Turn {
     pace: Arc<Pace>,
     is_awaited: bool,
+    size: Option<Size>,
     reserved: Vec<OwnedSemaphorePermit>,
 }
 
 impl Limiter {
     pub fn new(limit: u64, budget: Arc<Budget>, allowance: Allowance) -> Self {
-        Self { limit, used: 0, budget, allowance, turn: None }
+        Self { limit, used: 0, initial: 0, budget, allowance, turn: None }
     }
 
     pub fn used(&self) -> u64 {
@@ -65,10 +81,8 @@ impl Limiter {
     }
 
     pub async fn begin_call(&mut self, pace: Arc<Pace>, is_awaited: bool) {
-        self.turn = Some(Turn { pace, is_awaited, reserved: Vec::new() });
-        if self.used > LARGE {
-            self.become_large().await;
-        }
+        self.turn = Some(Turn { pace, is_awaited, size: None, reserved: Vec::new() });
+        self.reserve().await;
     }
 
     pub fn end_call(&mut self) {
@@ -79,31 +93,41 @@ impl Limiter {
         self.turn.iter_mut().for_each(|turn| turn.is_awaited = true);
     }
 
-    async fn become_large(&mut self) {
-        let Some(turn) = &mut self.turn else { return };
-        // One instruction can fill or copy all of a guest's memory, and cannot be interrupted.
-        turn.pace.require_worker();
-        tokio::task::yield_now().await;
-        let budget = if turn.is_awaited { &self.budget.reserve } else { &self.budget.common };
-        let share = BUDGET_MEBIBYTES.min((self.limit >> 20) as u32);
-        if !turn.is_awaited {
-            turn.reserved.extend(
-                self.allowance.0.clone().acquire_many_owned(share.min(BUDGET_MEBIBYTES / 2)).await,
-            );
+    fn size(&self) -> Option<Size> {
+        let is_medium = self.used <= MEDIUM.min(self.initial * 3);
+        (self.used > SMALL).then_some(if is_medium { Size::Medium } else { Size::Large })
+    }
+
+    async fn reserve(&mut self) {
+        let (Some(size), Some(turn)) = (self.size(), &mut self.turn) else { return };
+        if turn.size >= Some(size) {
+            return;
         }
-        turn.reserved.extend(budget.clone().acquire_many_owned(share).await);
+        turn.size = Some(size);
+        // One instruction can fill or copy all of a guest's memory, and cannot be interrupted.
+        if size == Size::Medium {
+            turn.pace.watch_for_overruns();
+        } else if turn.pace.require_worker() {
+            tokio::task::yield_now().await;
+        }
+        let budget = if turn.is_awaited { &self.budget.reserve } else { &self.budget.common };
+        let bytes = if size == Size::Medium { self.limit.min(MEDIUM) } else { self.limit };
+        let share = BUDGET_MEBIBYTES.min((bytes >> 20) as u32);
+        if !turn.is_awaited {
+            let allowance = self.allowance.0[size as usize].clone();
+            turn.reserved
+                .extend(allowance.acquire_many_owned(share.min(BUDGET_MEBIBYTES / 2)).await);
+        }
+        turn.reserved.extend(budget[size as usize].clone().acquire_many_owned(share).await);
     }
 
     /// Traps instead of failing the allocation, so that the error can name the limit.
     async fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
-        let before = self.used;
-        self.used = before.saturating_add(bytes as u64);
+        self.used = self.used.saturating_add(bytes as u64);
         if self.used > self.limit {
             return Err(Fault::Memory(self.limit).into());
         }
-        if before <= LARGE && self.used > LARGE {
-            self.become_large().await;
-        }
+        self.reserve().await;
         Ok(true)
     }
 }
@@ -116,6 +140,9 @@ impl ResourceLimiterAsync for Limiter {
         desired: usize,
         _: Option<usize>,
     ) -> wasmtime::Result<bool> {
+        if current == 0 {
+            self.initial = self.initial.max(MEDIUM.min(desired as u64));
+        }
         self.grow(desired.saturating_sub(current)).await
     }
 

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -12,7 +12,7 @@ use crate::capabilities::locks::{Lock, Locks};
 use crate::instance::{Active, Instance};
 use crate::limiter::Allowance;
 use crate::pool::Owner;
-use crate::scheduler::{COMMON_LANE, Pace};
+use crate::scheduler::{COMMON_LANE, PENALTY, Pace};
 use crate::{
     Answer, Argument, CallServices, Code, Content, Fault, Grants, Origin, Permissions,
     PluginServices, Sandbox, Tenant,
@@ -38,6 +38,7 @@ pub struct Plugin {
     shared: Arc<Shared>,
     /// For each tool and then the catalog: its last call was slow, so its next starts on a worker.
     slow: Box<[AtomicBool]>,
+    last_overrun: Mutex<Option<Instant>>,
 }
 
 /// What all instances of a plugin have in common.
@@ -123,6 +124,7 @@ impl Plugin {
             origin,
             code,
             slow,
+            last_overrun: Mutex::default(),
         }
     }
 
@@ -151,7 +153,8 @@ impl Plugin {
             }
             _ => COMMON_LANE,
         };
-        if self.slow[position].load(Relaxed) || lane != COMMON_LANE {
+        let is_penalised = self.last_overrun.lock().is_some_and(|it| it.elapsed() < PENALTY);
+        if self.slow[position].load(Relaxed) || lane != COMMON_LANE || is_penalised {
             pace.require_worker();
         }
 
@@ -177,10 +180,15 @@ impl Plugin {
                         .await?
                 }
             };
-            let (returned, active) = instance.call(&work, code.description(), active).await?;
+            let (returned, active) = instance.call(work, &code.described, active).await?;
             Ok((returned, active, instance))
         };
-        let slow = &self.slow[position];
+        let note_pace = || {
+            self.slow[position].store(pace.is_slow(), Relaxed);
+            if pace.overran() {
+                *self.last_overrun.lock() = Some(Instant::now());
+            }
+        };
         let ran = self
             .sandbox
             .scheduler
@@ -189,11 +197,11 @@ impl Plugin {
                 lane,
                 &pace,
                 guest,
-                || slow.store(pace.is_slow(), Relaxed),
+                note_pace,
             )
             .await;
-        slow.store(pace.is_slow(), Relaxed);
-        let (returned, Active { question, transaction, failure, .. }, instance) = ran?;
+        note_pace();
+        let (returned, Active { question, transaction, failure, .. }, mut instance) = ran?;
 
         let has_writes = transaction.as_ref().is_some_and(|it| it.has_writes());
         let ending =
@@ -207,8 +215,8 @@ impl Plugin {
                 (Ok(content), ..) => Ending::Returned(content),
             };
         // An instance may remember writes that did not happen.
-        if self.shared.settings.keep_warm && (!has_writes || matches!(ending, Ending::Returned(_)))
-        {
+        let is_truthful = !has_writes || matches!(ending, Ending::Returned(_));
+        if self.shared.settings.keep_warm && is_truthful && instance.has_room() {
             pool.keep(owner, instance);
         }
         Ok(ending)

@@ -2,7 +2,7 @@
 //!
 //! Handing a call to another thread costs more than most calls do, so a guest starts on its
 //! caller's thread. Once it has computed for longer than [`QUICK`] it moves to a worker, and stays
-//! there. A clock interrupts guests, and stops when none runs.
+//! there. A plugin that could not be interrupted in time starts on workers for a while. A clock interrupts guests, and stops when none runs.
 
 use std::collections::HashMap;
 use std::future::poll_fn;
@@ -23,6 +23,9 @@ use crate::Fault;
 /// The workers of every guest that cannot block a thread.
 pub const COMMON_LANE: &str = "";
 const QUICK: Duration = Duration::from_millis(1);
+/// Longer than the clock lets a guest run, so one instruction took this long.
+const OVERRUN: Duration = Duration::from_millis(4);
+pub const PENALTY: Duration = Duration::from_secs(2);
 const TICK: Duration = Duration::from_millis(1);
 /// The first tick may come at once, so two guarantee one whole.
 pub const SLICE_TICKS: u64 = 2;
@@ -105,11 +108,23 @@ impl Scheduler {
 pub struct Pace {
     busy_nanoseconds: AtomicU64,
     worker_required: AtomicBool,
+    is_watched: AtomicBool,
+    overran: AtomicBool,
 }
 
 impl Pace {
-    pub fn require_worker(&self) {
-        self.worker_required.store(true, SeqCst);
+    /// Says whether that is news, in which case a running guest must yield to be moved.
+    pub fn require_worker(&self) -> bool {
+        !self.worker_required.swap(true, SeqCst)
+    }
+
+    /// A small guest cannot overrun, and only seems to when the machine is busy.
+    pub fn watch_for_overruns(&self) {
+        self.is_watched.store(true, SeqCst);
+    }
+
+    pub fn overran(&self) -> bool {
+        self.overran.load(SeqCst) && self.is_watched.load(SeqCst)
     }
 
     pub fn is_slow(&self) -> bool {
@@ -172,7 +187,9 @@ impl Clock {
         self.thread.unpark();
         let began = Instant::now();
         let polled = guest.poll(context);
-        pace.busy_nanoseconds.fetch_add(began.elapsed().as_nanos() as u64, SeqCst);
+        let took = began.elapsed();
+        pace.busy_nanoseconds.fetch_add(took.as_nanos() as u64, SeqCst);
+        pace.overran.fetch_or(took > OVERRUN, SeqCst);
         self.activity.running.fetch_sub(1, SeqCst);
         polled
     }

@@ -27,6 +27,30 @@ impl Store {
             Ok(())
         })
     }
+
+    /// Deletes everything of each owner whose name starts with `prefix`.
+    pub fn purge_storage(&self, prefix: String) -> Pending<()> {
+        self.writer.submit(Actor::operator(&prefix), move |operation| {
+            let mut owners = Vec::new();
+            for entry in operation.tables.storage_used.range(&*prefix..)? {
+                let owner = entry?.0.value().to_owned();
+                if !owner.starts_with(&prefix) {
+                    break;
+                }
+                owners.push(owner);
+            }
+            for owner in owners {
+                let next = format!("{owner}\0");
+                operation
+                    .tables
+                    .storage
+                    .retain_in((&*owner, &[][..])..(&*next, &[][..]), |_, _| false)?;
+                operation.tables.storage_used.remove(&*owner)?;
+            }
+            operation.must_commit = true;
+            Ok(())
+        })
+    }
 }
 
 impl Reader {

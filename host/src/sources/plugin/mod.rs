@@ -1,34 +1,35 @@
 //! A sandboxed plugin as a source of tools.
 
 mod errand;
+mod listing;
 mod questions;
 mod remedies;
 mod services;
 
 use std::sync::{Arc, Weak};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use data_encoding::BASE64;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use pegboard_sandbox::{
-    self as sandbox, Content, Ending, Media, Needs, Origin, Permissions, Plugin, Work,
+    self as sandbox, Code, Content, Ending, Media, Needs, Origin, Permissions, Plugin, Settings,
+    Work,
 };
-use rmcp::model::{ContentBlock, ErrorData, JsonObject, Tool, ToolAnnotations};
+use rmcp::model::{ContentBlock, ErrorData, JsonObject};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use self::errand::Errand;
+pub use self::listing::Listing;
 use self::services::Services;
+pub use self::services::storage_prefix;
 use super::Source;
 use crate::config::EntryKey;
 use crate::config::terms::Terms;
 use crate::gateway::{Call, Catalog, Chain};
 use crate::host::Host;
-use crate::tool::{
-    Argument, Arguments, Nulls, Outcome, Part, Step, ToolSpec, conform_settings, schema_object,
-    sift,
-};
+use crate::tool::{Argument, Arguments, Outcome, Part, Step, ToolSpec, conform_settings};
 
 /// Each plugin on a chain holds an instance while it waits.
 const MAX_CHAIN: usize = 8;
@@ -39,11 +40,7 @@ pub struct PluginSource {
     plugin: Plugin,
     permissions: Arc<Permissions>,
     revoked: CancellationToken,
-    tools: Vec<ToolSpec>,
-    /// For each of `tools`, its position in the plugin's description.
-    positions: Vec<usize>,
-    catalog: Option<Catalog>,
-    warnings: Vec<String>,
+    listing: Listing,
 }
 
 impl PluginSource {
@@ -54,30 +51,11 @@ impl PluginSource {
         terms: Terms,
         revoked: CancellationToken,
     ) -> Result<Self> {
-        let (Terms { mut settings, grants, secrets }, code) =
-            (terms, host.sandbox.load(&origin).await?);
-        let needs = Needs::of(code.description(), &settings.config)?;
-        if let Some(schema) = &needs.config_schema {
-            let conformed = conform_settings(schema.clone(), &settings.config);
-            settings.config = conformed
-                .map_err(|why| {
-                    anyhow!("in its settings, {why}; correct `config` under [plugins.{key}]")
-                })?
-                .into();
-        }
-        let permissions = Arc::new(Permissions::new(needs, grants));
-        remedies::check_supplied(&key, &permissions, &secrets)?;
-        let mut catalog: Option<Catalog> = code
-            .catalog()
-            .map(serde_json::from_str)
-            .transpose()
-            .context("its catalog is malformed")?;
-
-        let mut warnings = catalog.as_mut().map(Catalog::drop_malformed).unwrap_or_default();
-        let specs = code.description().tools.iter().map(|tool| (&*tool.name, spec_of(tool)));
-        let (tools, positions) = sift(specs, &mut warnings);
+        let code = host.sandbox.load(&origin).await?;
         let services =
-            Services::new(&key, &code.description().name, host.operations.clone(), &secrets);
+            Services::new(&key, &code.description().name, host.operations.clone(), &terms.secrets);
+        let (settings, permissions) = admit(&key, &code, terms)?;
+        let (permissions, listing) = (Arc::new(permissions), Listing::of(&code)?);
         let plugin = Plugin::new(
             host.sandbox.clone(),
             origin,
@@ -86,17 +64,7 @@ impl PluginSource {
             permissions.clone(),
             Arc::new(services),
         );
-        Ok(Self {
-            host: Arc::downgrade(host),
-            key,
-            plugin,
-            permissions,
-            revoked,
-            tools,
-            positions,
-            catalog,
-            warnings,
-        })
+        Ok(Self { host: Arc::downgrade(host), key, plugin, permissions, revoked, listing })
     }
 
     /// An error is the host's word, and `Failed` the plugin's. Either ends with the remedy, if the
@@ -155,7 +123,7 @@ impl PluginSource {
 
 impl Source for PluginSource {
     fn tools(&self) -> &[ToolSpec] {
-        &self.tools
+        &self.listing.tools
     }
 
     fn call(
@@ -174,7 +142,7 @@ impl Source for PluginSource {
             },
         });
         let (era, abilities) = (call.client.era, call.client.abilities);
-        let ending = self.run(call, Work::Tool(self.positions[tool], arguments.collect()));
+        let ending = self.run(call, Work::Tool(self.listing.positions[tool], arguments.collect()));
         let step = ending.map(move |ending| {
             let outcome = match ending.unwrap_or_else(Ending::Failed) {
                 Ending::Returned(content) => {
@@ -194,7 +162,7 @@ impl Source for PluginSource {
     }
 
     fn catalog(&self) -> Option<&Catalog> {
-        self.catalog.as_ref()
+        self.listing.catalog.as_ref()
     }
 
     fn consult(
@@ -226,25 +194,25 @@ impl Source for PluginSource {
     }
 
     fn warning(&self) -> Option<String> {
-        super::joined(&self.warnings)
+        super::joined(&self.listing.warnings)
     }
 }
 
-fn spec_of(tool: &sandbox::Tool) -> Result<ToolSpec, String> {
-    let schema = |json: &str| {
-        let parsed =
-            serde_json::from_str(json).map_err(|error| format!("its schema is not JSON: {error}"));
-        parsed.and_then(schema_object).map(Arc::new)
-    };
-    let sandbox::Hints { read_only, destructive, idempotent, open_world } = tool.hints;
-    let annotations =
-        ToolAnnotations::from_raw(None, read_only, destructive, idempotent, open_world);
-    let mut listed =
-        Tool::new(tool.name.clone(), tool.description.clone(), schema(&tool.input_schema)?);
-    listed.title = tool.title.clone();
-    listed.output_schema = tool.output_schema.as_deref().map(schema).transpose()?;
-    listed.annotations = Some(annotations).filter(|it| *it != ToolAnnotations::new());
-    ToolSpec::new(listed, Nulls::Unlisted)
+/// Fails where a setting or credential is missing or wrong.
+pub fn admit(key: &EntryKey, code: &Code, terms: Terms) -> Result<(Settings, Permissions)> {
+    let Terms { mut settings, grants, secrets } = terms;
+    let needs = Needs::of(code, &settings.config)?;
+    if let Some(schema) = &needs.config_schema {
+        let conformed = conform_settings(schema.clone(), &settings.config);
+        settings.config = conformed
+            .map_err(|why| {
+                anyhow!("in its settings, {why}; correct `config` under [plugins.{key}]")
+            })?
+            .into();
+    }
+    let permissions = Permissions::new(needs, grants);
+    remedies::check_supplied(key, &permissions, &secrets)?;
+    Ok((settings, permissions))
 }
 
 fn part_of(content: Content) -> serde_json::Result<Part> {

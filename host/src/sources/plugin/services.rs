@@ -11,6 +11,11 @@ use crate::config::EntryKey;
 use crate::operations::Operations;
 use crate::sources::log::{Censor, SourceLog};
 
+/// What the storage names of all plugins that ever had this key start with.
+pub fn storage_prefix(key: &EntryKey) -> String {
+    format!("{key}/")
+}
+
 pub struct Services {
     owner: Arc<str>,
     operations: Arc<Operations>,
@@ -27,7 +32,7 @@ impl Services {
     ) -> Self {
         let log = SourceLog::new(format!("plugin `{key}`"));
         Self {
-            owner: format!("{key}/{name}").into(),
+            owner: (storage_prefix(key) + name).into(),
             operations,
             censor: Censor::new(secrets),
             log,

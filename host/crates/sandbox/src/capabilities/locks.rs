@@ -30,6 +30,15 @@ impl Locks {
         self.by_name.lock().entry(name.to_owned()).or_default().clone()
     }
 
+    pub fn starting_with(&self, prefix: &str) -> Vec<Arc<Lock>> {
+        let locks = self.by_name.lock();
+        locks
+            .iter()
+            .filter(|(name, _)| name.starts_with(prefix))
+            .map(|(_, it)| it.clone())
+            .collect()
+    }
+
     /// `None` where waiting would deadlock.
     pub async fn acquire(&self, lock: &Arc<Lock>, chain: u64) -> Option<Held> {
         let waiting = {

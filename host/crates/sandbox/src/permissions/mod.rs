@@ -203,7 +203,7 @@ impl Permissions {
         };
         let credentials =
             grants.credentials.iter().map(|it| format!("{} for {}", it.header, it.host));
-        vec![
+        let mut rows = vec![
             row("hosts", &needs.hosts, grants.hosts.iter().map(ToString::to_string), |asked| {
                 grants.hosts.iter().any(|it| it.overlaps(asked))
             }),
@@ -213,7 +213,11 @@ impl Permissions {
             row("credentials", &needs.credentials, credentials, |need| {
                 !self.missing_credentials().any(|it| it == need)
             }),
-        ]
+        ];
+        for row in rows.iter_mut().filter(|_| needs.are_undeclared) {
+            (row.asked, row.missing) = Default::default();
+        }
+        rows
     }
 }
 

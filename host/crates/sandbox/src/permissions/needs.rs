@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::HostPattern;
-use crate::{Description, LoadError};
+use crate::{Code, LoadError};
 
 #[derive(Default)]
 pub struct Needs {
@@ -20,6 +20,8 @@ pub struct Needs {
     pub questions: bool,
     /// Settings that should name a host, and do not.
     pub missing_settings: Vec<String>,
+    /// For a plain component, which may use whichever hosts and folders are granted.
+    pub are_undeclared: bool,
 }
 
 #[derive(PartialEq, Eq)]
@@ -43,10 +45,14 @@ struct DeclaredCredential {
 }
 
 impl Needs {
-    pub fn of(description: &Description, config: &str) -> Result<Self, LoadError> {
+    pub fn of(code: &Code, config: &str) -> Result<Self, LoadError> {
+        if code.is_plain() {
+            let (hosts, write) = (Vec::from_iter("*".parse()), vec!["/".into()]);
+            return Ok(Self { hosts, write, are_undeclared: true, ..Self::default() });
+        }
         let (mut needs, config) =
             (Self::default(), serde_json::from_str(config).unwrap_or_default());
-        for need in &description.needs {
+        for need in &code.description().needs {
             let malformed =
                 || LoadError::Incompatible(format!("its need `{}` is malformed", need.capability));
             let detail: Value = serde_json::from_str(&need.detail).map_err(|_| malformed())?;
