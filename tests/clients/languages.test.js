@@ -156,7 +156,7 @@ describe("an author", { concurrency: 3 }, () => {
 
     writeFileSync(join(author.project, "plugin.py"), example("languages.md", "Python"));
     const call = `import plugin; from pegboard import http, testing
-host = testing.Host(config={"url": "https://a.example"}, http={"https://a.example/Oslo": http.Response(body=b"rain")})
+host = testing.Host(config={"url": "https://a.example"}, http={"GET https://a.example/Oslo": http.Response(body=b"rain")})
 print(host.call("forecast", city="Oslo").text)`;
     assert.equal(await author.run(`cd hello && python3 -c '${call}'`), "rain\n");
 

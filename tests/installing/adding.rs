@@ -46,6 +46,7 @@ fn nothing_is_written_without_consent_or_what_is_required() {
         ("n\n", "declined"),
         ("y\n", "--set url=VALUE"),
         ("y\nhttps://api.example\n", "the credential Authorization for api.example is required"),
+        ("y\nhttps://api.example\nBearer ${UNSET}\n", "a secret that is not set"),
         ("y\nno host\n", "`url` must name a host"),
     ] {
         assert_mentions(&refusal(&board, &add, input), &[cause]);
@@ -101,7 +102,7 @@ fn a_bad_download_or_source_leaves_nothing_behind() {
     shelf.replace(fs::read(&*SAMPLER).unwrap());
     shelf.cut_off();
     assert_mentions(&add(&shelf.url), &["cut off"]);
-    assert_mentions(&add("missing.wasm"), &["missing.wasm", "cannot be read"]);
+    assert_mentions(&add("missing.wasm"), &["no file missing.wasm", "oci://"]);
     assert_mentions(&add("ftp://127.0.0.1/a.wasm"), &["https://", "oci://"]);
 }
 
@@ -143,20 +144,58 @@ fn removal_keeps_comments_and_storage_until_a_purge() {
     add();
     assert_eq!([count("u"), count("u-2")], ["1", "2"]);
     assert_mentions(&refusal(&board, &["plugin", "remove", "v"], ""), &["no entry [plugins.v]"]);
+    assert_mentions(&refusal(&board, &["plugin", "remove", "v", "--purge"], ""), &["spelling"]);
     assert_mentions(&refusal(&board, &["plugin", "remove", "text"], ""), &["plugin disable text"]);
 }
 
 #[test]
-fn a_comment_above_a_removed_entry_stays_in_its_place() {
-    let board = Pegboard::with(
-        "# First.\n[plugins.a]\nsource = 'a'\n[plugins.a.config]\nx = 1\n\n# Second.\n[lists.b]",
-    );
+fn removal_keeps_the_comment_above_an_entry_however_that_is_written() {
+    let board = Pegboard::new();
 
-    board.run(&["plugin", "remove", "a"]);
+    for entry in [
+        "[plugins.a]\nsource = 'a'\n[plugins.a.config]\nx = 1",
+        "plugins.a.source = 'a'",
+        "[plugins.a.config]",
+    ] {
+        for line_end in ["\n", "\r\n"] {
+            let file = |entry: &str| {
+                format!("# First.\n{entry}\n# Second.\n[lists.b]\n").replace('\n', line_end)
+            };
+            fs::write(board.path("pegboard.toml"), file(&format!("{entry}\n"))).unwrap();
 
-    assert!(
-        config_of(&board).ends_with("\n# First.\n\n# Second.\n[lists.b]\n"),
-        "{}",
-        config_of(&board)
-    );
+            board.run(&["plugin", "remove", "a"]);
+
+            assert_eq!(config_of(&board), file(""));
+        }
+    }
+}
+
+#[test]
+fn a_closed_stdout_does_not_stop_it_and_a_path_does_not_depend_on_this_folder() {
+    let (board, (reader, writer)) = (Pegboard::new(), std::io::pipe().unwrap());
+    let here = board.root.path().join("here");
+    fs::create_dir(&here).unwrap();
+    fs::copy(&*SAMPLER, board.root.path().join("s.wasm")).unwrap();
+    drop(reader);
+
+    let mut add = board.command(&["plugin", "add", "../s.wasm", "--yes"]);
+    assert!(add.current_dir(&here).stdout(writer).status().unwrap().success());
+
+    fs::remove_dir(here).unwrap();
+    assert_eq!(board.run(&["call", "sampler__count"]), "1\n");
+}
+
+#[test]
+fn a_plugin_s_words_cannot_hide_or_forge_a_line() {
+    let board = Pegboard::new();
+    let swaps = [
+        ("Fetches the configured", "Fetches\u{e0041}\x1b[2Jfigured"),
+        ("a token from", "\nreach none\n"),
+    ];
+    fs::write(board.path("sly.wasm"), edited(&NEEDY, &swaps)).unwrap();
+
+    let shown =
+        refusal(&board, &["plugin", "add", board.path("sly.wasm").to_str().unwrap()], "n\n");
+
+    assert_mentions(&shown, &[r"Fetches\udb40\udc41\u{1b}[2J", "(reach none the service"]);
 }

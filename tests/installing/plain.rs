@@ -97,7 +97,7 @@ fn it_gets_just_what_the_operator_grants() {
     let mut client = board.client();
 
     let grant = client.error("garden__status-of", host.clone()).lines().last().unwrap().to_owned();
-    client.error("garden__read", file.clone());
+    client.error("garden__read-file", file.clone());
     assert_eq!(client.text("garden__setting", json!({"name": "HOME"})), "[null,null]");
     assert_eq!(site.connections.load(std::sync::atomic::Ordering::Relaxed), 0);
 
@@ -109,6 +109,6 @@ fn it_gets_just_what_the_operator_grants() {
     board.plugin("garden");
 
     assert_eq!(client.text("garden__status-of", host), "200");
-    assert_eq!(client.text("garden__read", file), "ferns");
+    assert_eq!(client.text("garden__read-file", file), "ferns");
     assert_eq!(client.text("garden__setting", json!({"name": "UNITS"})), r#"["metric","metric"]"#);
 }

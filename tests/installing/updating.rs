@@ -138,3 +138,34 @@ fn a_damaged_lock_file_fails_only_remote_plugins_and_is_left_alone() {
     assert_eq!(board.plugin("text")["state"], "ready");
     assert_mentions(&refusal(&board, &["plugin", "add", &shelf.url, "--yes"], ""), &["damaged"]);
 }
+
+#[test]
+fn a_source_that_is_changed_by_hand_to_a_bad_one_leaves_the_pin_and_the_running_version() {
+    let ((board, _shelf), bad) = (with_remote_sampler(), Shelf::holding(b"<html>".to_vec()));
+    assert_eq!(edition(&board), "edition-one");
+    let (texts, stored) = files_of(&board);
+
+    board.configure(&entry("s", bad.url.as_ref()));
+
+    let warning = eventually(|| board.status()["warnings"][0].as_str().map(str::to_owned));
+    assert_mentions(&warning, &["`s` still runs its earlier version", "not WebAssembly"]);
+    assert_eq!(edition(&board), "edition-one");
+    assert_eq!((&files_of(&board).0[1], files_of(&board).1), (&texts[1], stored));
+}
+
+#[test]
+fn an_update_in_a_copied_home_first_gets_the_pinned_version_or_says_that_it_cannot() {
+    let (board, shelf) = with_remote_sampler();
+    let before = files_of(&board);
+
+    fs::remove_file(&before.1[0]).unwrap();
+    assert_eq!(board.run(&["plugin", "update"]), "`s` is up to date\n");
+    assert_eq!(files_of(&board), before);
+
+    fs::remove_file(&before.1[0]).unwrap();
+    shelf.replace(second_edition());
+    assert_mentions(
+        &refusal(&board, &["plugin", "update"], "n\n"),
+        &["the pinned version cannot be had"],
+    );
+}

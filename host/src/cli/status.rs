@@ -42,7 +42,12 @@ pub fn plugin(home: &Home, key: &EntryKey, json: bool) -> Result<()> {
     if json {
         return output::json(&report);
     }
-    say(format!("{key}: {} {}, {}\n\n", report.name, report.version, report.status.state))?;
+    let name = if report.name.is_empty() {
+        "a plain component".to_owned()
+    } else {
+        format!("{} {}", report.name, report.version)
+    };
+    say(format!("{key}: {}, {}\n\n", pegboard::terminal::inert_line(&name), report.status.state))?;
     let cell = |items: &[String]| if items.is_empty() { "-".to_owned() } else { items.join(", ") };
     let rows = report
         .capabilities

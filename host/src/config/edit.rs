@@ -1,7 +1,7 @@
 //! Changes to `pegboard.toml` that keep the operator's comments and layout.
 
 use anyhow::{Context, Result};
-use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, Value};
+use toml_edit::{Array, Decor, DocumentMut, InlineTable, Item, Key, Table, Value};
 
 use super::Config;
 use crate::home::{Home, read_text, replace_file};
@@ -11,6 +11,7 @@ pub struct Editor<'a> {
     home: &'a Home,
     pub config: Config,
     document: DocumentMut,
+    line_end: &'static str,
     _lock: std::fs::File,
 }
 
@@ -18,7 +19,14 @@ impl<'a> Editor<'a> {
     pub fn open(home: &'a Home) -> Result<Self> {
         let lock = home.lock_for_edit()?;
         let text = read_text(&home.config())?;
-        Ok(Self { home, config: Config::parse(home, &text)?, document: text.parse()?, _lock: lock })
+        let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        Ok(Self {
+            line_end,
+            home,
+            config: Config::parse(home, &text)?,
+            document: text.parse()?,
+            _lock: lock,
+        })
     }
 
     /// Sets `field` in `[section.key]`.
@@ -86,12 +94,10 @@ impl<'a> Editor<'a> {
     pub fn remove(&mut self, section: &str, key: &str) -> bool {
         let entries = self.document.get_mut(section).and_then(Item::as_table_like_mut);
         let Some(entries) = entries else { return false };
-        let above_key = entries.key(key).map(|it| it.leaf_decor().clone()).unwrap_or_default();
-        let Some(removed) = entries.remove(key) else { return false };
-        let (decor, position) = match removed.as_table().filter(|it| !it.is_dotted()) {
-            Some(table) => (table.decor(), table.position()),
-            None => (&above_key, self.document[section].as_table().and_then(Table::position)),
-        };
+        let Some((name, _)) = entries.get_key_value(key) else { return false };
+        let (name, removed) = (name.clone(), entries.remove(key).unwrap_or_default());
+        let (decor, position) = first_line(&name, &removed);
+        let position = position.or(self.document[section].as_table().and_then(Table::position));
         let comments = decor.prefix().and_then(|it| it.as_str()).unwrap_or_default().trim_end();
         if !comments.is_empty() {
             self.put_after(position, &format!("{comments}\n"));
@@ -142,6 +148,19 @@ impl<'a> Editor<'a> {
 
     pub fn save(&self) -> Result<()> {
         self.check()?;
-        replace_file(&self.home.config(), &self.document.to_string())
+        let text = self.document.to_string().replace("\r\n", "\n");
+        replace_file(&self.home.config(), &text.replace('\n', self.line_end))
+    }
+}
+
+/// What stands before an entry's first line, and if that is a header, its place among the others.
+fn first_line<'a>(key: &'a Key, item: &'a Item) -> (&'a Decor, Option<isize>) {
+    match item.as_table() {
+        Some(table) if table.is_dotted() || table.is_implicit() => {
+            let first = table.iter().next().and_then(|(name, _)| table.get_key_value(name));
+            first.map_or((key.leaf_decor(), None), |(key, item)| first_line(key, item))
+        }
+        Some(table) => (table.decor(), table.position()),
+        None => (key.leaf_decor(), None),
     }
 }

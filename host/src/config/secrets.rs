@@ -40,6 +40,11 @@ impl<'a> Secrets<'a> {
         self
     }
 
+    /// Whether the text refers to secrets, all of which are set.
+    pub fn names_secrets(mut self, text: &str) -> bool {
+        self.expand(text).is_ok() && !self.revealed.is_empty()
+    }
+
     pub fn stored(&self, name: &str) -> Option<&String> {
         self.stored.as_ref().ok()?.get(name)
     }

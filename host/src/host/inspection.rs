@@ -17,7 +17,8 @@ impl Host {
             (key.parse().ok().context(UNKNOWN)?, Config::read(&self.home)?);
         let entry = config.plugins.get(&key).filter(|_| !key.is_reserved()).context(UNKNOWN)?;
         let supply = Supply::of(&self.home, &config, &key, entry, &mut Vec::new())?;
-        let code = self.sandbox.load(&supply.obtain(&self.home, &key).await?).await?;
+        let code =
+            self.sandbox.load(&supply.obtain(&self.home, &key, &self.sandbox).await?).await?;
         let terms = Terms::of(&self.home, &config, entry, &mut Secrets::read(&self.home))?;
         let description = code.description();
         let permissions = Permissions::new(Needs::of(&code, &terms.settings.config)?, terms.grants);

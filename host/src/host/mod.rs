@@ -79,7 +79,7 @@ impl Host {
             public_url: live.config.public_url.as_ref().map(PublicUrl::endpoint),
             sources: roster.entries().map(|it| describe(roster, it)).collect(),
             config_error: live.rejection.clone(),
-            warnings: live.warnings().collect(),
+            warnings: live.warnings().chain(self.plugin_setbacks()).collect(),
         }
     }
 }

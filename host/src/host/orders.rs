@@ -23,7 +23,7 @@ impl Host {
                 self.await_plugin(&key).await;
                 Answer::Status(self.status_of(&self.gateway.roster()).await)
             }
-            Order::Purge(key) => self.purge_plugin(&key).await.map(|()| Answer::Done)?,
+            Order::Purge(key) => Answer::Purged(self.purge_plugin(&key).await?),
             Order::Restart(id) => self.restart_server(&id).map(|()| Answer::Done)?,
             Order::NewKey { name, profile, list } => {
                 self.check_standing(Some(&profile), list.as_ref())?;

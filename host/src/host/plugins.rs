@@ -36,6 +36,8 @@ struct Slot {
     _loading: Option<AbortOnDropHandle<()>>,
     /// Until the first try at loading has ended.
     pending: Option<DropGuard>,
+    /// Why the version that serves is not the one that is wanted.
+    setback: Option<String>,
     /// Kept from one version to the next while the grants stay the same. Dropping it revokes them.
     granted: DropGuard,
 }
@@ -112,7 +114,7 @@ impl Host {
             }
         };
         let pending = _loading.as_ref().map(|_| CancellationToken::new().drop_guard());
-        Slot { wanted, state, _loading, pending, granted }
+        Slot { wanted, state, _loading, pending, setback: None, granted }
     }
 
     async fn load(
@@ -124,7 +126,7 @@ impl Host {
     ) {
         for pause in RETRY_SECONDS.map(Some).into_iter().chain([None]) {
             let loaded = async {
-                let origin = supply.obtain(&self.home, &key).await?;
+                let origin = supply.obtain(&self.home, &key, &self.sandbox).await?;
                 PluginSource::load(&self, key.clone(), origin, terms.clone(), revoked.clone()).await
             };
             let error = match loaded.await {
@@ -134,12 +136,31 @@ impl Host {
                 }
                 Err(error) => error,
             };
-            self.set_state(&key, failed(&key, explain(&supply, &error)));
+            let cause = explain(&supply, &error);
+            if !(supply.spares_predecessor(&self.home, &key) && self.carry_on(&key, &cause)) {
+                self.set_state(&key, failed(&key, cause));
+            }
             let may_pass = error.downcast_ref().is_some_and(LoadError::may_pass)
                 || error.downcast_ref().is_some_and(pegboard_registry::Error::may_pass);
             let Some(pause) = pause.filter(|_| may_pass) else { return };
             tokio::time::sleep(Duration::from_secs(pause)).await;
         }
+    }
+
+    /// False if no earlier version serves.
+    fn carry_on(&self, key: &EntryKey, cause: &str) -> bool {
+        let mut slots = self.plugins.0.lock();
+        let Some(slot) = slots.get_mut(key).filter(|it| matches!(it.state, State::Ready(_))) else {
+            return false;
+        };
+        let setback = format!("plugin `{key}` still runs its earlier version: {cause}");
+        tracing::warn!("{setback}");
+        (slot.pending, slot.setback) = (None, Some(setback));
+        true
+    }
+
+    pub(super) fn plugin_setbacks(&self) -> Vec<String> {
+        self.plugins.0.lock().values().filter_map(|slot| slot.setback.clone()).collect()
     }
 
     pub(super) async fn await_plugin(&self, key: &EntryKey) {
@@ -152,7 +173,7 @@ impl Host {
         let _ = tokio::time::timeout(LONGEST_AWAIT, settled).await;
     }
 
-    pub(super) async fn purge_plugin(&self, key: &EntryKey) -> Result<()> {
+    pub(super) async fn purge_plugin(&self, key: &EntryKey) -> Result<bool> {
         let is_off = self.plugins.0.lock().get(key).is_none_or(|it| it.wanted == Wanted::Off);
         ensure!(
             is_off,
@@ -166,7 +187,7 @@ impl Host {
     fn set_state(&self, key: &EntryKey, state: State) {
         let mut slots = self.plugins.0.lock();
         if let Some(slot) = slots.get_mut(key) {
-            (slot.state, slot.pending) = (state, None);
+            (slot.state, slot.pending, slot.setback) = (state, None, None);
         }
         self.publish(&slots);
     }

@@ -33,10 +33,22 @@ pub struct Setting {
     pub is_required: bool,
 }
 
+impl Setting {
+    /// Its type, apart from `null`.
+    pub fn kind(&self) -> Option<&str> {
+        let listed = self.schema["type"].as_array().into_iter().flatten();
+        listed.chain([&self.schema["type"]]).filter_map(Value::as_str).find(|it| *it != "null")
+    }
+}
+
 impl Examiner {
     pub fn new(home: &Home) -> Result<Self> {
         let sandbox = Sandbox::new(home.cache_dir(), Compiler::new(process::compiler));
         Ok(Self(sandbox.context("cannot start the sandbox")?))
+    }
+
+    pub fn sandbox(&self) -> &Arc<Sandbox> {
+        &self.0
     }
 
     pub async fn examine(&self, origin: &Origin) -> Result<Examined> {

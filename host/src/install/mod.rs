@@ -9,13 +9,14 @@ mod lock;
 mod review;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 pub use download::{Download, Wish, prune};
 pub use examination::{Examined, Examiner, Setting};
 pub use lock::{Lock, Locked};
 use pegboard_registry::{PublicKey, Remote};
-use pegboard_sandbox::Origin;
+use pegboard_sandbox::{Origin, Sandbox};
 pub use review::{Finding, Severity};
 
 use crate::config::{Config, EntryKey, PluginEntry};
@@ -109,7 +110,12 @@ impl Supply {
     }
 
     /// Downloads and pins what is missing, and checks signatures.
-    pub async fn obtain(&self, home: &Home, key: &EntryKey) -> Result<Origin> {
+    pub async fn obtain(
+        &self,
+        home: &Home,
+        key: &EntryKey,
+        sandbox: &Arc<Sandbox>,
+    ) -> Result<Origin> {
         match self.clone() {
             Self::Ready(origin) => Ok(origin),
             Self::Signed(path, signer) => {
@@ -117,11 +123,21 @@ impl Supply {
             }
             Self::Remote(wish) => {
                 let download = wish.download(home, &|_, _| ()).await?;
+                // Bytes that do not load must not take the place of a good pin.
+                sandbox.load(&download.origin()).await.with_context(|| wish.remote.to_string())?;
                 let (home, key) = (home.clone(), key.clone());
                 tokio::task::spawn_blocking(move || download.keep_if_still_wanted(&home, &key))
                     .await?
             }
         }
+    }
+
+    /// Whether the version that serves may go on if this one cannot be had. It may not lack a
+    /// signature that is now wanted.
+    pub fn spares_predecessor(&self, home: &Home, key: &EntryKey) -> bool {
+        let Self::Remote(Wish { signer, .. }) = self else { return false };
+        let locked = Lock::read(home).ok().and_then(|mut it| it.plugins.remove(key));
+        locked.is_some_and(|it| it.is_signed_by(signer.as_ref()))
     }
 
     pub fn path(&self) -> Option<&Path> {

@@ -19,7 +19,7 @@ pub fn compiler() -> Command {
     this_program("compile")
 }
 
-/// For the compiler, which uses every core and must not slow the calls that the host serves.
+/// For the compiler, which must not slow the calls that the host serves.
 pub fn give_way() {
     let _ = rustix::process::nice(10);
 }

@@ -151,6 +151,8 @@ pub enum Answer {
         goes_on: bool,
     },
     Done,
+    /// Whether there was anything.
+    Purged(bool),
     Stopping {
         pid: u32,
     },

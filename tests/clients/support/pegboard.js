@@ -86,7 +86,7 @@ class Pegboard {
   /** For a shell in which `pegboard` is this one, and the machine's build tools work. */
   get shell() {
     const isForTools = (name) =>
-      /^(PATH|HOME|(CARGO|RUSTUP|PIP|NPM|NODE|SSL|PYENV)_.*|.*_PROXY)$/i.test(name);
+      /^(PATH|HOME|(CARGO|RUSTUP|PIP|NPM|NODE_EXTRA|SSL|PYENV)_.*|.*_PROXY)$/i.test(name);
     const env = Object.fromEntries(
       Object.entries(process.env).filter(([name]) => isForTools(name)),
     );

@@ -83,6 +83,11 @@ impl Project {
         &self.name
     }
 
+    /// Where a build that is kept goes.
+    pub fn component(&self) -> PathBuf {
+        self.dir.join(OUTPUT_DIR).join(format!("{}.wasm", self.name))
+    }
+
     /// The tool's own output goes to stderr.
     pub fn build(&self) -> Result<Built> {
         self.check_tools()?;
@@ -91,10 +96,9 @@ impl Project {
         let scratch =
             fs::create_dir_all(&folder).and_then(|()| TempDir::with_prefix_in(".build-", &folder));
         let scratch = scratch.with_context(|| format!("cannot write in {}", folder.display()))?;
-        let file = format!("{}.wasm", self.name);
         let built = Built {
-            path: scratch.path().join(&file),
-            destination: folder.join(file),
+            path: scratch.path().join("component.wasm"),
+            destination: self.component(),
             _scratch: scratch,
         };
         self.run_tool(&built.path)?;

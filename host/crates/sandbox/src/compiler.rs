@@ -12,11 +12,13 @@ use tokio::sync::Semaphore;
 use crate::{LoadError, engine};
 
 const TIME_LIMIT: Duration = Duration::from_secs(600);
+/// Such a component takes seconds, so a core is left free meanwhile.
+const LARGE: usize = 4 << 20;
 const REJECTED: u8 = 3;
 
 pub struct Compiler {
     command: Box<dyn Fn() -> Command + Send + Sync>,
-    /// Each child uses every core; the second keeps a small plugin from waiting for a large one.
+    /// The second keeps a small plugin from waiting for a large one.
     running: Semaphore,
 }
 
@@ -35,6 +37,11 @@ impl Compiler {
         let _turn = self.running.acquire().await;
         let component = component.await?;
         let mut command = tokio::process::Command::from((self.command)());
+        // Priority alone would still make calls wait for the end of a time slice.
+        if component.as_ref().len() > LARGE {
+            let cores = std::thread::available_parallelism().map_or(1, usize::from);
+            command.env("RAYON_NUM_THREADS", (cores - 1).max(1).to_string());
+        }
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(into)

@@ -28,8 +28,8 @@ impl Store {
         })
     }
 
-    /// Deletes everything of each owner whose name starts with `prefix`.
-    pub fn purge_storage(&self, prefix: String) -> Pending<()> {
+    /// Deletes everything of each owner whose name starts with `prefix`, and says if there was any.
+    pub fn purge_storage(&self, prefix: String) -> Pending<bool> {
         self.writer.submit(Actor::operator(&prefix), move |operation| {
             let mut owners = Vec::new();
             for entry in operation.tables.storage_used.range(&*prefix..)? {
@@ -39,16 +39,16 @@ impl Store {
                 }
                 owners.push(owner);
             }
-            for owner in owners {
+            operation.must_commit |= !owners.is_empty();
+            for owner in &owners {
                 let next = format!("{owner}\0");
                 operation
                     .tables
                     .storage
-                    .retain_in((&*owner, &[][..])..(&*next, &[][..]), |_, _| false)?;
-                operation.tables.storage_used.remove(&*owner)?;
+                    .retain_in((&**owner, &[][..])..(&*next, &[][..]), |_, _| false)?;
+                operation.tables.storage_used.remove(&**owner)?;
             }
-            operation.must_commit = true;
-            Ok(())
+            Ok(!owners.is_empty())
         })
     }
 }

@@ -11,8 +11,9 @@ use toml_edit::Array;
 
 use super::candidate::{self, Bench, Candidate};
 use super::draft::Draft;
+use super::say;
 use super::{asking, summary};
-use crate::cli::output::{remark, say};
+use crate::cli::output::remark;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -35,7 +36,7 @@ pub struct Choices {
     pub yes: bool,
     /// A value for its `config`
     #[arg(long = "set", value_name = "NAME=VALUE")]
-    settings: Vec<String>,
+    pub settings: Vec<String>,
 }
 
 pub fn run(home: &Home, Options { source, choices, verify_key }: Options) -> Result<()> {
@@ -54,6 +55,7 @@ pub fn run(home: &Home, Options { source, choices, verify_key }: Options) -> Res
         say("its signature is valid")?;
     }
     let is_local = candidate.download.is_none();
+    install::prune(home)?;
     install(home, candidate, &written, verify_key, &choices)?;
     if is_local {
         say(format!("it runs from {written}, and follows changes to that file"))?;
@@ -89,13 +91,18 @@ pub fn install(
     let permissions = draft.commit(candidate, |config| check_free(config, &key))?;
     super::tell_host(home, &key)?;
     summary::show_ungranted(&key, &permissions)?;
-    say(format!("added `{key}`{}", example.unwrap_or_default()))?;
+    say(summary::visible(&format!("added `{key}`{}", example.unwrap_or_default())))?;
     Ok(key)
 }
 
 /// A host that is started elsewhere must find it too.
 pub fn for_config(path: &Path) -> Result<String> {
-    let path = std::path::absolute(path)?.into_os_string().into_string().ok();
+    let path = std::path::absolute(path)?;
+    // With `..` in it, the path would depend on a folder that may go.
+    let has_dots = path.components().any(|it| it == std::path::Component::ParentDir);
+    let folder = path.parent().filter(|_| has_dots).and_then(|it| it.canonicalize().ok());
+    let direct = folder.zip(path.file_name()).map(|(folder, name)| folder.join(name));
+    let path = direct.unwrap_or(path).into_os_string().into_string().ok();
     path.context("the path is not UTF-8, which pegboard.toml cannot hold; rename it")
 }
 
@@ -133,7 +140,7 @@ fn grant(home: &Home, draft: &mut Draft, examined: &Examined, may_ask: bool) -> 
             };
             match terms::folder(home, &path) {
                 Ok(_) => granted.push(for_config(&path)?),
-                Err(why) => remark(format!("warning: {why:#}")),
+                Err(why) => remark(summary::visible(&format!("warning: {why:#}"))),
             }
         }
         anyhow::Ok(granted)

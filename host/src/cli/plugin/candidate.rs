@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use pegboard::config::EntryKey;
 use pegboard::home::Home;
-use pegboard::install::{self, Download, Examined, Examiner, Source, Wish};
+use pegboard::install::{self, Download, Examined, Examiner, Source, Supply, Wish};
 use pegboard_registry::PublicKey;
 use pegboard_sandbox::Origin;
 use tokio::runtime::{Builder, Runtime};
@@ -41,6 +41,10 @@ impl<'a> Bench<'a> {
             }
             (Source::File(path), signer) => {
                 let shown = path.display().to_string();
+                ensure!(
+                    path.exists(),
+                    "there is no file {shown}; correct the path, or for a registry or URL start it with oci:// or https://"
+                );
                 let origin = match signer {
                     Some(signer) => install::signed(path, &signer)?,
                     None => Origin::File(path),
@@ -49,6 +53,16 @@ impl<'a> Bench<'a> {
             }
         };
         Ok(Candidate { examined: self.examine(&origin).context(shown)?, download })
+    }
+
+    /// Fetches and stores the pinned version.
+    pub fn restore(&self, key: &EntryKey, wish: Wish) -> Result<Examined> {
+        let (supply, sandbox) = (Supply::Remote(wish), self.examiner.sandbox());
+        let origin = progress::announced(
+            "fetching the pinned version…",
+            supply.obtain(self.home, key, sandbox),
+        );
+        self.examine(&self.runtime.block_on(origin)?)
     }
 
     pub fn examine_file(&self, path: &Path) -> Result<Examined> {

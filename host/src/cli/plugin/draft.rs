@@ -1,18 +1,21 @@
 //! Changes to a plugin's entry. They are gathered and tried first, and then written all together,
 //! so a refusal at any question leaves the operator's files as they were.
 
+use std::{fs, io};
+
 use anyhow::{Context, Result, ensure};
 use pegboard::config::edit::Editor;
 use pegboard::config::secrets::{self, Secrets};
 use pegboard::config::terms::Terms;
 use pegboard::config::{Config, EntryKey};
-use pegboard::home::Home;
-use pegboard::install::{Examined, Lock, Setting};
+use pegboard::home::{Home, replace_file};
+use pegboard::install::{self, Examined, Setting};
 use pegboard_sandbox::{CredentialNeed, Needs, Permissions};
 use toml_edit::Value;
 
 use super::candidate::Candidate;
 use super::{asking, summary};
+use crate::cli::output::remark;
 
 /// A setting whose name ends so is asked for unseen, and stored as a secret.
 const SECRET_NAMES: [&str; 4] = ["key", "password", "secret", "token"];
@@ -37,7 +40,11 @@ impl<'a> Draft<'a> {
     pub fn ask_for_settings(&mut self, examined: &Examined, given: &[String]) -> Result<()> {
         for pair in given {
             let (name, text) = pair.split_once('=').context("--set takes NAME=VALUE")?;
-            self.set_setting(name, examined.settings.iter().find(|it| it.name == name), text)?;
+            let known = examined.settings.iter().find(|it| it.name == name);
+            if known.is_none() && !examined.settings.is_empty() {
+                remark(format!("warning: the plugin declares no setting `{name}`"));
+            }
+            self.set_setting(name, known, text)?;
         }
         let (config, _) = self.tried()?;
         let present = &config.plugins[self.key].config;
@@ -59,13 +66,14 @@ impl<'a> Draft<'a> {
         for CredentialNeed { host, header, help } in
             self.permissions(examined)?.missing_credentials()
         {
+            let help = summary::brief(help);
             let value = asking::hidden(&format!(
                 "The whole value of the header {header} for {host} ({help}): "
             ))?;
             let value = value.filter(|it| !it.is_empty()).with_context(|| {
                 format!("the credential {header} for {host} is required, so nothing has changed; type it, or pipe it in")
             })?;
-            let reference = self.keep_secret(header, &value);
+            let reference = self.keep_secret(header, &value)?;
             self.set(&["credentials", &host.to_string(), header], reference);
         }
         Ok(())
@@ -87,13 +95,26 @@ impl<'a> Draft<'a> {
         precondition(&editor.config)?;
         let (_, terms) = self.apply(&mut editor)?;
         let permissions = examined.admit(self.key, terms).context("nothing has changed")?;
-        let pins = download.as_ref().map(|_| Lock::read(self.home)).transpose()?;
-        secrets::set_while_editing(self.home, &self.secrets)?;
-        download.map(|it| it.keep(self.home, self.key)).transpose()?;
-        if !self.fields.is_empty() {
-            editor.save().inspect_err(|_| drop(pins.map(|it| it.save(self.home))))?;
+        let earlier = [self.home.secrets(), self.home.lock_file()]
+            .map(|path| (fs::read_to_string(&path), path));
+        let write = || {
+            secrets::set_while_editing(self.home, &self.secrets)?;
+            download.map(|it| it.keep(self.home, self.key)).transpose()?;
+            if self.fields.is_empty() { Ok(()) } else { editor.save() }
+        };
+        let Err(why) = write() else { return Ok(permissions) };
+        for (text, path) in earlier {
+            match text {
+                Ok(text) => drop(replace_file(&path, &text)),
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                    drop(fs::remove_file(path))
+                }
+                Err(_) => {}
+            }
         }
-        Ok(permissions)
+        drop(editor);
+        let _ = install::prune(self.home);
+        Err(why)
     }
 
     fn tried(&self) -> Result<(Config, Terms)> {
@@ -117,11 +138,10 @@ impl<'a> Draft<'a> {
 
     fn set_setting(&mut self, name: &str, known: Option<&Setting>, text: &str) -> Result<()> {
         ensure!(!name.is_empty(), "--set takes NAME=VALUE");
-        let is_typed =
-            known.is_some_and(|it| it.schema["type"].as_str().is_some_and(|it| it != "string"));
+        let is_typed = known.is_some_and(|it| it.kind().is_some_and(|it| it != "string"));
         let value = match text.parse::<Value>() {
             Ok(value) if is_typed => value,
-            _ if is_secret(name, known) => self.keep_secret(name, text).into(),
+            _ if is_secret(name, known) => self.keep_secret(name, text)?.into(),
             _ => text.into(),
         };
         self.set(&["config", name], value);
@@ -130,20 +150,25 @@ impl<'a> Draft<'a> {
 
     /// Gives what to write in the entry. The name is always a new one: the plugin has a say in it,
     /// and must not be able to choose a secret that exists.
-    fn keep_secret(&mut self, label: &str, value: &str) -> String {
-        if value.contains("${") {
-            return value.to_owned();
+    fn keep_secret(&mut self, label: &str, value: &str) -> Result<String> {
+        if value.contains("${") && value.ends_with('}') {
+            let is_known = Secrets::read(self.home).names_secrets(value);
+            ensure!(
+                is_known,
+                "the answer names a secret that is not set; run `pegboard secret set NAME` first"
+            );
+            return Ok(value.to_owned());
         }
         let stem = format!("{}_{label}", self.key).to_ascii_uppercase();
         let stem = stem.replace(|it: char| !it.is_ascii_alphanumeric(), "_");
         let stored = Secrets::read(self.home).with(&self.secrets);
-        let written = std::fs::read_to_string(self.home.config()).unwrap_or_default();
+        let written = fs::read_to_string(self.home.config()).unwrap_or_default();
         let mut names = (1..).map(|n| if n == 1 { stem.clone() } else { format!("{stem}_{n}") });
         let name =
             names.find(|it| stored.stored(it).is_none() && !written.contains(&format!("${{{it}")));
         let name = name.unwrap_or(stem);
         self.secrets.push((name.clone(), value.to_owned()));
-        format!("${{{name}}}")
+        Ok(format!("${{{name}}}"))
     }
 }
 

@@ -13,15 +13,17 @@ mod update;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::Subcommand;
+use pegboard::Kind;
 use pegboard::config::EntryKey;
-use pegboard::control::{Answer, Order, Request};
+use pegboard::control::{Order, Request};
 use pegboard::home::Home;
+use pegboard::terminal::inert_line;
 use pegboard_projects::Language;
 
 use super::client::{self, Found};
-use super::output::remark;
+use super::output::{self, remark};
 use super::{configure, status};
 
 #[derive(Subcommand)]
@@ -96,18 +98,23 @@ pub fn run(home: impl FnOnce() -> Result<Home>, command: Command) -> Result<()> 
     }
 }
 
-/// Returns once a running host serves what the files now say.
-fn tell_host(home: &Home, key: &EntryKey) -> Result<()> {
+/// A reader that has gone must not end a change halfway, which would count as success.
+fn say(text: impl AsRef<str>) -> Result<()> {
+    output::say(text)
+        .or_else(|error| if error.is::<output::ReaderGone>() { Ok(()) } else { Err(error) })
+}
+
+/// Returns once a running host has taken up what the files now say. False if it does not serve
+/// the plugin.
+fn tell_host(home: &Home, key: &EntryKey) -> Result<bool> {
     let request = Request::Order(Order::AwaitPlugin(key.clone()));
-    if let Found::Host(connection) = client::find(home, &request, &[])? {
-        let Answer::Status(status) = connection.answer else {
-            bail!("the host did not give its status")
-        };
-        let own =
-            status.sources.into_iter().filter(|it| it.key == key.as_str() && it.state == "failed");
-        for problem in own.filter_map(|it| it.error).chain(status.config_error) {
-            remark(format!("warning: {problem}"));
-        }
+    let Found::Host(connection) = client::find(home, &request, &[])? else { return Ok(true) };
+    let status = status::of(*connection)?;
+    let own =
+        status.sources.into_iter().find(|it| it.key == key.as_str() && it.kind == Kind::Plugin);
+    let unready = own.filter(|it| it.state != "ready");
+    for problem in unready.iter().flat_map(|it| &it.error).chain(&status.config_error) {
+        remark(format!("warning: {}", inert_line(problem)));
     }
-    Ok(())
+    Ok(unready.is_none())
 }

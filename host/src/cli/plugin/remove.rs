@@ -3,12 +3,12 @@
 use anyhow::{Result, ensure};
 use pegboard::config::EntryKey;
 use pegboard::config::edit::Editor;
-use pegboard::control::Order;
+use pegboard::control::{Answer, Order};
 use pegboard::home::Home;
 use pegboard::install::{self, Lock};
 
+use super::say;
 use crate::cli::client;
-use crate::cli::output::say;
 
 pub fn run(home: &Home, key: &EntryKey, purge: bool) -> Result<()> {
     let (mut editor, mut lock) = (Editor::open(home)?, Lock::read(home)?);
@@ -37,6 +37,14 @@ pub fn run(home: &Home, key: &EntryKey, purge: bool) -> Result<()> {
             "removed `{key}`; its storage stays until `pegboard plugin remove {key} --purge`"
         ));
     }
-    client::order(home, Order::Purge(key.clone()))?;
-    say(format!("removed `{key}` and its storage"))
+    let had_storage =
+        matches!(client::order(home, Order::Purge(key.clone()))?, Answer::Purged(true));
+    ensure!(
+        had_entry || had_pin || had_storage,
+        "no plugin or storage has the key `{key}`; check its spelling"
+    );
+    say(format!(
+        "removed `{key}`{}",
+        if had_storage { " and its storage" } else { ", which had stored nothing" }
+    ))
 }

@@ -4,19 +4,35 @@
 use anyhow::Result;
 use bytesize::ByteSize;
 use pegboard::install::{Examined, Finding, Setting, Severity};
-use pegboard::terminal::inert_line;
+use pegboard::terminal::{inert_line, wholly_visible};
 use pegboard_sandbox::Permissions;
 use rmcp::model::Tool;
 use serde_json::Value;
 
-use crate::cli::output::say;
+use super::say;
+
+/// Of a plugin's own words beside a need, which must not push another need off the screen.
+const MAX_REMARK: usize = 200;
+
+/// One line, with nothing in it that a model would read and a person not see.
+pub fn visible(text: &str) -> String {
+    wholly_visible(&inert_line(text))
+}
+
+pub fn brief(text: &str) -> String {
+    format!("{:.MAX_REMARK$}", single_spaced(text))
+}
+
+fn single_spaced(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
 
 pub fn heading(examined: &Examined) -> String {
     let (description, size) = (examined.code.description(), ByteSize(examined.bytes));
     if examined.code.is_plain() {
         return format!("a plain component, {size}");
     }
-    inert_line(&format!("{:.100} {:.50}, {size}", description.name, description.version))
+    visible(&format!("{:.100} {:.50}, {size}", description.name, description.version))
 }
 
 pub fn show(examined: &Examined, with_schemas: bool) -> Result<()> {
@@ -30,12 +46,7 @@ pub fn show(examined: &Examined, with_schemas: bool) -> Result<()> {
         }
     }
     section("Tools", "none", &tools)?;
-    let if_empty = if examined.code.is_plain() {
-        "nothing; it gets the hosts and folders that you grant under `allow`"
-    } else {
-        "nothing"
-    };
-    section("It asks to", if_empty, &needs(examined))
+    section("It asks to", "nothing", &needs(examined))
 }
 
 pub fn show_changes(old: &Examined, new: &Examined) -> Result<()> {
@@ -56,7 +67,9 @@ pub fn show_changes(old: &Examined, new: &Examined) -> Result<()> {
     }
     section("Tools", "unchanged", &tools)?;
     section("Needs", "unchanged", &difference(&needs(old), &needs(new)))?;
-    let catalog = |it: &Examined| Vec::from_iter(it.code.catalog().map(str::to_owned));
+    let catalog = |it: &Examined| {
+        Vec::from_iter(it.code.catalog().filter(|it| it.contains("[{")).map(str::to_owned))
+    };
     if catalog(old) != catalog(new) {
         section("Resources and prompts", "", &difference(&catalog(old), &catalog(new)))?;
     }
@@ -69,7 +82,7 @@ pub fn show_changes(old: &Examined, new: &Examined) -> Result<()> {
 pub fn show_findings(findings: &[Finding]) -> Result<()> {
     findings.iter().try_for_each(|Finding { severity, message }| {
         let label = if *severity == Severity::Error { "error" } else { "warning" };
-        say(format!("{label}: {}", inert_line(message)))
+        say(format!("{label}: {}", visible(message)))
     })
 }
 
@@ -77,7 +90,7 @@ pub fn show_findings(findings: &[Finding]) -> Result<()> {
 pub fn show_ungranted(key: &impl std::fmt::Display, permissions: &Permissions) -> Result<()> {
     for standing in permissions.standings().into_iter().filter(|it| !it.missing.is_empty()) {
         let (missing, capability) = (standing.missing.join(", "), standing.capability);
-        say(inert_line(&format!(
+        say(visible(&format!(
             "not granted: {missing}; to grant it, set allow.{capability} under [plugins.{key}]"
         )))?;
     }
@@ -88,7 +101,7 @@ fn section(title: &str, if_empty: &str, lines: &[String]) -> Result<()> {
     if lines.is_empty() {
         return say(format!("\n{title}: {if_empty}"));
     }
-    let lines: String = lines.iter().map(|line| format!("\n  {}", inert_line(line))).collect();
+    let lines: String = lines.iter().map(|line| format!("\n  {}", visible(line))).collect();
     say(format!("\n{title}:{lines}"))
 }
 
@@ -116,7 +129,7 @@ fn aspects(tool: &Tool) -> Vec<String> {
 }
 
 fn description_of(tool: &Tool) -> String {
-    tool.description.as_deref().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ")
+    single_spaced(tool.description.as_deref().unwrap_or_default())
 }
 
 fn json_of(value: &impl serde::Serialize) -> String {
@@ -124,9 +137,14 @@ fn json_of(value: &impl serde::Serialize) -> String {
 }
 
 fn needs(examined: &Examined) -> Vec<String> {
+    if examined.code.is_plain() {
+        return vec![
+            "use every host, folder and credential that you write in its entry".to_owned(),
+        ];
+    }
     let declared = examined.code.description().needs.iter().filter_map(|need| {
         let detail: Value = serde_json::from_str(&need.detail).ok()?;
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let text = |value: &Value| single_spaced(value.as_str().unwrap_or_default());
         let folder =
             || if detail == "/" { "the folders that you choose".to_owned() } else { text(&detail) };
         Some(match &*need.capability {
@@ -136,7 +154,7 @@ fn needs(examined: &Examined) -> Vec<String> {
             "tools" => format!("call the tools {}", text(&detail)),
             "credential" => {
                 let [header, to, help] = ["header", "host", "help"].map(|it| text(&detail[it]));
-                format!("have the credential {header} sent to {} ({help})", host(&to))
+                format!("have the credential {header} sent to {} ({})", host(&to), brief(&help))
             }
             "questions" => "ask the user questions".to_owned(),
             _ => return None,
@@ -155,12 +173,16 @@ fn host(declared: &str) -> String {
     }
 }
 
-pub fn setting(Setting { name, schema, is_required }: &Setting) -> String {
+pub fn setting(setting @ Setting { name, schema, is_required }: &Setting) -> String {
     let choices = schema.get("enum").map(|it| format!("one of {it}"));
     let facts = [
-        choices.or(schema["type"].as_str().map(str::to_owned)),
+        choices.or(setting.kind().map(str::to_owned)),
         Some(if *is_required { "required" } else { "optional" }.to_owned()),
         schema["description"].as_str().map(str::to_owned),
     ];
-    format!("`{name}` ({})", facts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    format!(
+        "`{}` ({})",
+        brief(name),
+        brief(&facts.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    )
 }

@@ -3,14 +3,15 @@
 use anyhow::{Context, Result, bail, ensure};
 use pegboard::config::{Config, EntryKey};
 use pegboard::home::Home;
-use pegboard::install::{self, Lock, Source};
+use pegboard::install::{self, Lock, Source, Wish};
 use pegboard_registry::Remote;
 use pegboard_sandbox::Origin;
 
 use super::candidate::Bench;
 use super::draft::Draft;
+use super::say;
 use super::{asking, summary};
-use crate::cli::output::{remark, say};
+use crate::cli::output::remark;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -57,6 +58,10 @@ fn update(home: &Home, bench: &Bench, key: &EntryKey, options: &Options) -> Resu
         (_, Ok(None)) => bail!("`{key}` is shipped with pegboard, and is updated with it"),
         (Some(remote), _) | (None, Ok(Some(Source::Remote(remote)))) => remote,
         (None, Ok(Some(Source::File(path)))) => {
+            ensure!(
+                options.settings.is_empty(),
+                "`{key}` is a local file, with nothing to update; edit its `config` in pegboard.toml"
+            );
             return say(format!(
                 "`{key}` runs from {}, and follows changes to that file",
                 path.display()
@@ -75,8 +80,12 @@ fn update(home: &Home, bench: &Bench, key: &EntryKey, options: &Options) -> Resu
             .as_ref()
             .map(|it| Origin::Pinned(home.stored_plugin(&it.digest.hex()), it.digest.0)),
     };
-    // A version that is missing or damaged is replaced all the same.
-    let old = running.and_then(|origin| bench.examine(&origin).ok());
+    let old = running.and_then(|origin| bench.examine(&origin).ok()).or_else(|| {
+        let pinned = locked.as_ref().filter(|it| it.source == written)?;
+        let wish = Wish { remote: remote.clone(), pinned: Some(pinned.pin()), signer: signer.clone() };
+        let lost = |why: &anyhow::Error| remark(format!("warning: the pinned version cannot be had, so what follows may be other bytes: {why:#}"));
+        bench.restore(key, wish).inspect_err(lost).ok()
+    });
     let is_sound = !is_moved && old.is_some() && options.settings.is_empty();
     let current = locked
         .as_ref()
@@ -90,8 +99,22 @@ fn update(home: &Home, bench: &Bench, key: &EntryKey, options: &Options) -> Resu
 
     let candidate = bench.fetch(&source, signer)?;
     let new = &candidate.examined;
+    let is_unchanged = |now: &Config| {
+        let is_same = now
+            .plugins
+            .get(key)
+            .is_some_and(|it| it.source == entry.source && it.verify == entry.verify)
+            && now.verify == config.verify
+            && Lock::read(home)?
+                .plugins
+                .get(key)
+                .is_none_or(|now| locked.as_ref().is_none_or(|it| it.digest == now.digest));
+        ensure!(is_same, "`{key}` was changed meanwhile; run the command again");
+        Ok(())
+    };
     if current.is_some_and(|it| it.digest.0 == new.code.digest()) {
-        return up_to_date();
+        // The same component may have been pushed again, under a new manifest.
+        return Draft::new(home, key).commit(candidate, is_unchanged).and_then(|_| up_to_date());
     }
     match &old {
         Some(old) => summary::show_changes(old, new)?,
@@ -106,19 +129,7 @@ fn update(home: &Home, bench: &Bench, key: &EntryKey, options: &Options) -> Resu
     }
     draft.ask_for_settings(new, &options.settings)?;
     draft.ask_for_credentials(new)?;
-    let permissions = draft.commit(candidate, |now| {
-        let is_same = now
-            .plugins
-            .get(key)
-            .is_some_and(|it| it.source == entry.source && it.verify == entry.verify)
-            && now.verify == config.verify
-            && Lock::read(home)?
-                .plugins
-                .get(key)
-                .is_none_or(|now| locked.is_none_or(|it| it.digest == now.digest));
-        ensure!(is_same, "`{key}` was changed meanwhile; run the command again");
-        Ok(())
-    })?;
+    let permissions = draft.commit(candidate, is_unchanged)?;
     super::tell_host(home, key)?;
     install::prune(home)?;
     summary::show_ungranted(key, &permissions)?;
