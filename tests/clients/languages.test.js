@@ -90,7 +90,9 @@ async function useEveryCapability(t, author, source) {
   await author.develop(`exec pegboard plugin dev hello ${options} <<< "Bearer canary"`)(/is live/);
   const json = async (tool, input) => JSON.parse(await author.text(tool, input));
 
-  assert.equal(await author.text("echo", { text: '"é" 日本 🙂\n' }), '"é" 日本 🙂\n');
+  for (const text of [1, 10_000].map((times) => '"é" 日本 🙂\n'.repeat(times))) {
+    assert.equal(await author.text("echo", { text }), text);
+  }
   assert.equal(await author.text("count"), "1");
   assert.equal(await author.error("count", { fail: true }), "as asked");
   assert.equal(await author.text("count"), "2");

@@ -23,9 +23,12 @@ static STANDUP: LazyLock<PathBuf> =
 /// Serves one file on loopback.
 struct Shelf {
     url: String,
-    /// The bytes, and how many of them are sent. Without any, it hangs up at once.
-    stock: Arc<Mutex<Option<(Vec<u8>, usize)>>>,
+    /// Without any, it hangs up at once.
+    stock: Arc<Mutex<Option<Stock>>>,
 }
+
+/// The bytes, and how many of them are sent.
+type Stock = (Vec<u8>, usize);
 
 impl Shelf {
     fn holding(bytes: Vec<u8>) -> Self {

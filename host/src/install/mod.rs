@@ -63,7 +63,7 @@ pub enum Supply {
     Ready(Origin),
     Signed(PathBuf, PublicKey),
     /// Not stored yet, or not yet checked against the key that is now set.
-    Remote(Wish),
+    Remote(Box<Wish>),
 }
 
 impl Supply {
@@ -106,7 +106,7 @@ impl Supply {
                 return Ok(Self::Ready(Origin::Pinned(path, locked.digest.0)));
             }
         }
-        Ok(Self::Remote(Wish { remote, pinned: locked.map(Locked::pin), signer }))
+        Ok(Self::Remote(Wish { remote, pinned: locked.map(Locked::pin), signer }.into()))
     }
 
     /// Downloads and pins what is missing, and checks signatures.
@@ -135,9 +135,9 @@ impl Supply {
     /// Whether the version that serves may go on if this one cannot be had. It may not lack a
     /// signature that is now wanted.
     pub fn spares_predecessor(&self, home: &Home, key: &EntryKey) -> bool {
-        let Self::Remote(Wish { signer, .. }) = self else { return false };
+        let Self::Remote(wish) = self else { return false };
         let locked = Lock::read(home).ok().and_then(|mut it| it.plugins.remove(key));
-        locked.is_some_and(|it| it.is_signed_by(signer.as_ref()))
+        locked.is_some_and(|it| it.is_signed_by(wish.signer.as_ref()))
     }
 
     pub fn path(&self) -> Option<&Path> {

@@ -11,6 +11,7 @@ use wasmtime_wasi::{FsPerms, WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use crate::capabilities::http::Hooks;
+use crate::capabilities::results::Fillings;
 use crate::capabilities::storage::Transaction;
 use crate::code::Described;
 use crate::contract::{self, CATALOG_EXPORT};
@@ -55,6 +56,7 @@ pub struct Active {
     pub read_only: bool,
     pub answer: Option<Answer>,
     pub question: Option<Question>,
+    pub fillings: Fillings,
     pub transaction: Option<Transaction>,
     /// Set when the host has refused a use of storage or a question.
     pub failure: Option<String>,
@@ -149,7 +151,12 @@ impl Instance {
         state.stderr.end_call();
         state.limiter.end_call();
         state.hooks.call = None;
-        Ok((returned?, state.call.take().expect("only this function takes it")))
+        let (mut returned, mut active) =
+            (returned?, state.call.take().expect("only this function takes it"));
+        if let Ok(parts) = &mut returned {
+            std::mem::take(&mut active.fillings).apply(parts)?;
+        }
+        Ok((returned, active))
     }
 
     /// One that has used half of its memory or handles may be leaking, and would fail a later call.

@@ -164,6 +164,7 @@ impl Plugin {
             read_only,
             answer,
             question: None,
+            fillings: Default::default(),
             transaction: None,
             failure: None,
         };

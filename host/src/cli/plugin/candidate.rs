@@ -57,7 +57,7 @@ impl<'a> Bench<'a> {
 
     /// Fetches and stores the pinned version.
     pub fn restore(&self, key: &EntryKey, wish: Wish) -> Result<Examined> {
-        let (supply, sandbox) = (Supply::Remote(wish), self.examiner.sandbox());
+        let (supply, sandbox) = (Supply::Remote(wish.into()), self.examiner.sandbox());
         let origin = progress::announced(
             "fetching the pinned version…",
             supply.obtain(self.home, key, sandbox),

@@ -28,6 +28,10 @@ declare module "pegboard:plugin/questions@0.1.0" {
   export function answer(): { state: string; content?: string } | undefined;
 }
 
+declare module "pegboard:plugin/results@0.1.0" {
+  export function fill(position: number, utf8: Uint8Array): void;
+}
+
 declare module "pegboard:plugin/storage@0.1.0" {
   export function get(key: Uint8Array): Uint8Array | undefined;
   export function put(key: Uint8Array, value: Uint8Array): void;

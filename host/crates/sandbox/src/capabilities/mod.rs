@@ -5,4 +5,5 @@ mod context;
 pub mod files;
 pub mod http;
 pub mod locks;
+pub mod results;
 pub mod storage;
