@@ -5,6 +5,7 @@ mod capabilities;
 mod claims;
 mod cli;
 mod config;
+mod console;
 mod events;
 mod faults;
 mod http;

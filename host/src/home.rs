@@ -106,6 +106,10 @@ impl Home {
         self.data_dir().join("keys.json")
     }
 
+    pub fn console_sessions(&self) -> PathBuf {
+        self.data_dir().join("console.json")
+    }
+
     pub fn rules(&self) -> PathBuf {
         self.data_dir().join("rules.json")
     }

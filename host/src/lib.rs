@@ -2,6 +2,8 @@
 
 pub mod access;
 pub mod config;
+pub mod connect;
+mod console;
 mod gateway;
 pub mod git;
 pub mod home;

@@ -2,11 +2,23 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::Result;
+use tokio::sync::watch;
 
 use crate::home::private_file;
+
+const BLOCK: u64 = 64 << 10;
+
+static APPENDS: LazyLock<watch::Sender<()>> = LazyLock::new(Default::default);
+
+/// Changes when this process has added to any such file.
+pub(crate) fn appends() -> watch::Receiver<()> {
+    APPENDS.subscribe()
+}
 
 pub struct Rotating {
     file: File,
@@ -25,7 +37,9 @@ impl Rotating {
             let _ = fs::rename(&self.path, older(&self.path));
             *self = Self::open(self.path.clone(), self.max_bytes)?;
         }
-        self.file.write_all(lines)
+        self.file.write_all(lines)?;
+        APPENDS.send_if_modified(|()| !lines.is_empty());
+        Ok(())
     }
 }
 
@@ -36,6 +50,38 @@ pub fn read(path: &Path) -> Result<String> {
         io::copy(&mut File::open(path)?, &mut bytes)?;
     }
     Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// The lines of both files from the last to the first, read only as far as they are taken.
+pub fn latest_lines(path: &Path) -> Result<impl Iterator<Item = String> + use<>> {
+    let files = [path, &older(path)]
+        .into_iter()
+        .filter(|path| path.exists())
+        .map(File::open)
+        .collect::<io::Result<Vec<_>>>()?;
+    Ok(files.into_iter().flat_map(backwards).filter(|line| !line.is_empty()))
+}
+
+fn backwards(file: File) -> impl Iterator<Item = String> {
+    let (mut unread, mut rest) = (file.metadata().map_or(0, |it| it.len()), Vec::new());
+    std::iter::from_fn(move || {
+        loop {
+            if let Some(end) = memchr::memrchr(b'\n', &rest) {
+                let line = String::from_utf8_lossy(&rest[end + 1..]).into_owned();
+                rest.truncate(end);
+                return Some(line);
+            }
+            if unread == 0 {
+                return (!rest.is_empty())
+                    .then(|| String::from_utf8_lossy(&std::mem::take(&mut rest)).into_owned());
+            }
+            let mut block = vec![0; unread.min(BLOCK) as usize];
+            unread -= block.len() as u64;
+            file.read_exact_at(&mut block, unread).ok()?;
+            block.append(&mut rest);
+            rest = block;
+        }
+    })
 }
 
 fn older(path: &Path) -> PathBuf {

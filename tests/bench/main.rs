@@ -2,7 +2,11 @@
 //!
 //! Arguments choose groups of rows; without any, all of them run.
 
+#[path = "../support/browser.rs"]
+#[expect(dead_code, reason = "the benchmark posts no forms")]
+mod browser;
 mod capabilities;
+mod console;
 mod driver;
 #[path = "../support/guests.rs"]
 mod guests;
@@ -29,7 +33,7 @@ fn main() -> ExitCode {
     let guests = hosts::Guests::build();
     let mut report = report::Report::start();
     type Group = fn(&hosts::Guests, &mut report::Report);
-    let groups: [(&str, Group); 16] = [
+    let groups: [(&str, Group); 17] = [
         ("calls", plugins::calls),
         ("launch", plugins::launch),
         ("many", plugins::many),
@@ -45,6 +49,7 @@ fn main() -> ExitCode {
         ("tasks", tasks::beside_backlog),
         ("writes", tasks::writes),
         ("import", tasks::import),
+        ("console", console::pages),
         ("million", tasks::million),
     ];
     for (_, group) in

@@ -91,6 +91,7 @@ fn show(value: f64, unit: Unit) -> String {
         Unit::Seconds if value < 1e-3 => format!("{:.0} µs", value * 1e6),
         Unit::Seconds => format!("{:.1} ms", value * 1e3),
         Unit::PerSecond => format!("{value:.0}/s"),
+        Unit::Bytes if value < 1e6 => format!("{:.0} KB", value / 1e3),
         Unit::Bytes => format!("{:.1} MiB", value / f64::from(1 << 20)),
     }
 }

@@ -16,7 +16,7 @@ const SMALL: usize = 1000;
 const LARGE: usize = 1_000_000;
 const IMPORTED: usize = 100_000;
 /// In three tasks of each store.
-const RARE: &str = "zeppelin";
+pub const RARE: &str = "zeppelin";
 
 fn text_of_store(size: usize) -> impl Iterator<Item = (String, String)> {
     let mut prose = Prose::new(1);
@@ -28,7 +28,7 @@ fn text_of_store(size: usize) -> impl Iterator<Item = (String, String)> {
     })
 }
 
-fn filled(guests: &Guests, size: usize) -> (Pegboard, Driver) {
+pub fn filled(guests: &Guests, size: usize) -> (Pegboard, Driver) {
     let board = Pegboard::with(&guests.component, 0);
     let (mut client, mut texts) = (board.client(), text_of_store(size));
     for _ in 0..size / 1000 {

@@ -1,3 +1,4 @@
+pub mod browser;
 mod client;
 pub mod guests;
 pub mod puppet;

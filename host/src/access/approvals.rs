@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 
 use super::random_token;
 use super::records::Records;
@@ -48,7 +48,7 @@ pub struct Rule {
     pub created_at: Timestamp,
 }
 
-pub struct Approvals(Mutex<State>, Announce);
+pub struct Approvals(Mutex<State>, Announce, watch::Sender<()>);
 
 type Announce = Box<dyn Fn(&Caller, String) + Send + Sync>;
 
@@ -72,6 +72,7 @@ struct Withdrawal<'a>(&'a Approvals, String);
 impl Drop for Withdrawal<'_> {
     fn drop(&mut self) {
         self.0.0.lock().waiting.retain(|it| it.shown.id != self.1);
+        self.0.2.send_replace(());
     }
 }
 
@@ -82,7 +83,13 @@ impl Approvals {
         Ok(Self(
             Mutex::new(State { timeout, waiting, unfinished, rules: Records::read(home.rules())? }),
             announce,
+            watch::Sender::default(),
         ))
+    }
+
+    /// Changes when a call begins or ceases to wait.
+    pub fn subscribe(&self) -> watch::Receiver<()> {
+        self.2.subscribe()
     }
 
     pub fn set_timeout(&self, timeout: Duration) {
@@ -125,6 +132,7 @@ impl Approvals {
             caller,
             format!("a call to {tool} waits for `pegboard approve {id}` or `pegboard deny {id}`"),
         );
+        self.2.send_replace(());
         let _withdrawal = Withdrawal(self, id);
         let Ok(decision) = tokio::time::timeout(timeout, decided).await else {
             let why = format!(

@@ -14,9 +14,10 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 
+use super::activity::Activity;
 use super::metrics::Metrics;
 use crate::config::EntryKey;
-use crate::gateway::{Call, Caller, Identity, Via};
+use crate::gateway::{Call, Caller, Identity, Via, key_of};
 use crate::home::Home;
 use crate::rotating::Rotating;
 
@@ -66,6 +67,7 @@ pub struct Audit {
     arrived: Notify,
     trail: Mutex<Rotating>,
     pub(crate) metrics: Metrics,
+    pub(crate) activity: Activity,
 }
 
 struct Begun {
@@ -111,6 +113,7 @@ impl Audit {
             arrived,
             trail: trail.into(),
             metrics: Metrics::new()?,
+            activity: Activity::default(),
         })
     }
 
@@ -163,6 +166,9 @@ impl Audit {
         let (now, clock, mut lines) = (Instant::now(), Timestamp::now(), Vec::new());
         for (Begun { who, through, tool, is_listed, at, ending }, took) in &batch {
             self.metrics.count(is_listed.then_some(tool), *ending, *took);
+            if *is_listed {
+                self.activity.count(key_of(tool), clock, *ending, *took);
+            }
             let record = Record {
                 at: Timestamp::from_millisecond((clock - (now - *at)).as_millisecond())
                     .unwrap_or(clock),

@@ -1,5 +1,6 @@
 //! Who may call what, and the record of who did.
 
+pub(crate) mod activity;
 pub mod approvals;
 pub mod audit;
 pub mod keys;
@@ -8,6 +9,8 @@ pub mod patterns;
 pub mod policy;
 mod records;
 pub(crate) mod routine;
+pub(crate) mod sign_ins;
+pub mod trail;
 
 /// `bytes` of chance, in hexadecimal.
 pub(crate) fn random_token(bytes: usize) -> std::io::Result<String> {

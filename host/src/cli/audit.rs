@@ -1,23 +1,17 @@
 //! `audit`: reads the trail. It starts no host.
 
 use anyhow::Result;
-use pegboard::access::audit::{Ending, Record};
+use pegboard::access::audit::Record;
+use pegboard::access::trail::{self, Search};
 use pegboard::control::{Order, Request};
 use pegboard::home::Home;
-use pegboard::rotating;
-use wildmatch::WildMatch;
 
 use super::{client, output};
 
 #[derive(clap::Args)]
 pub struct Options {
-    #[arg(long, value_name = "NAME")]
-    caller: Option<String>,
-    /// A name in which * stands for any text
-    #[arg(long, value_name = "PATTERN")]
-    tool: Option<String>,
-    #[arg(long)]
-    outcome: Option<Ending>,
+    #[command(flatten)]
+    search: Search,
     /// How many of the latest to show
     #[arg(short = 'n', long, value_name = "N", default_value_t = 100)]
     limit: usize,
@@ -25,17 +19,9 @@ pub struct Options {
     json: bool,
 }
 
-pub fn show(home: &Home, Options { caller, tool, outcome, limit, json }: Options) -> Result<()> {
+pub fn show(home: &Home, Options { search, limit, json }: Options) -> Result<()> {
     client::find(home, &Request::Order(Order::WriteAudit), &[])?;
-    let (trail, tool) = (rotating::read(&home.audit())?, tool.as_deref().map(WildMatch::new));
-    let is_wanted = |record: &Record| {
-        caller.as_ref().is_none_or(|it| *it == record.caller)
-            && tool.as_ref().is_none_or(|it| it.matches(&record.tool))
-            && outcome.is_none_or(|it| it == record.outcome)
-    };
-    // A crash may have left half a line.
-    let latest = trail.lines().rev().filter_map(|line| serde_json::from_str(line).ok());
-    let mut records: Vec<_> = latest.filter(is_wanted).take(limit).collect();
+    let mut records = trail::latest(home, &search, limit, usize::MAX)?.records;
     records.reverse();
     if json {
         return output::json(&records);

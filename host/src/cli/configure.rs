@@ -3,9 +3,9 @@
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use pegboard::Kind;
-use pegboard::config::edit::Editor;
+use pegboard::config::edit::{self, Editor, Switch};
 use pegboard::config::{EntryKey, ListEntry, secrets};
 use pegboard::control::Request;
 use pegboard::git::Checkout;
@@ -17,19 +17,7 @@ use super::output::{remark, say};
 use super::status;
 
 pub fn switch_plugin(home: &Home, key: &EntryKey, enabled: bool) -> Result<()> {
-    ensure!(
-        !key.is_reserved(),
-        "`tasks` is the built-in server, which is always on; a plugin needs another key"
-    );
-    let mut editor = Editor::open(home)?;
-    if !editor.config.plugins.contains_key(key) {
-        bail!(
-            "there is no plugin `{key}`; run `pegboard plugin add`, or add [plugins.{key}] with its `source` to {}",
-            home.config().display()
-        );
-    }
-    editor.set("plugins", key.as_str(), "enabled", enabled)?;
-    editor.save()?;
+    edit::switch(home, &Switch::Plugin(key.clone()), enabled)?;
     if let Found::Host(connection) = client::find(home, &Request::Status, &[])? {
         let source = status::of(*connection)?
             .sources

@@ -1,12 +1,11 @@
-//! `connect`: what to run or paste so that a client starts `pegboard stdio`, or calls over HTTP.
+//! `connect` and `console`: how clients and browsers get to the host.
 
-use anyhow::{Context, Result};
-use clap::ValueEnum;
+use anyhow::{Context, Result, bail, ensure};
 use pegboard::config::profile::no_such_profile;
 use pegboard::config::{Config, Name};
-use pegboard::control::Request;
+use pegboard::connect::{Client, KEEP_SERVING, Snippet};
+use pegboard::control::{Answer, Order, Request};
 use pegboard::home::Home;
-use serde_json::{Value, json};
 
 use super::output::{self, remark};
 use super::{client, keys, status};
@@ -21,103 +20,48 @@ pub struct Options {
     profile: Name,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Client {
-    Claude,
-    Codex,
-    Cursor,
-    Vscode,
-    Gemini,
+#[derive(clap::Args)]
+pub struct ConsoleOptions {
+    /// Print the link instead, which works once and for five minutes
+    #[arg(long)]
+    print: bool,
+    /// Sign every browser out
+    #[arg(long, conflicts_with = "print")]
+    sign_out: bool,
 }
 
 pub fn show(home: &Home, Options { client, http, profile }: Options) -> Result<()> {
-    if http { over_http(home, client, profile) } else { over_stdio(home, client, &profile) }
-}
-
-fn over_http(home: &Home, client: Client, profile: Name) -> Result<()> {
-    let status = status::of(client::ask(home, &Request::Status, &[])?)?;
-    let url = status
-        .public_url
-        .or(status.url)
-        .context("the host serves no HTTP; `pegboard status` says why")?;
-    let (issued, base) =
-        (keys::list(home)?, client.to_possible_value().context("a client has a name")?);
-    let names = [base.get_name().to_owned()]
-        .into_iter()
-        .chain((2..).map(|number| format!("{}-{number}", base.get_name())));
-    let name =
-        names.flat_map(Name::try_from).find(|name| issued.iter().all(|key| key.name != *name));
-    let bearer = format!("Bearer {}", keys::issue(home, name.unwrap_or_default(), profile, None)?);
-    remark("An HTTP client cannot start the host, so keep `pegboard serve` running.");
-    let headers = json!({"Authorization": bearer});
-    match client {
-        Client::Claude => {
-            let words = ["pegboard", &url, "--header", &format!("Authorization: {bearer}")];
-            output::data(&format!(
-                "claude mcp add --scope user --transport http {}",
-                shlex::try_join(words)?
-            ))
-        }
-        Client::Codex => {
-            remark("Merge this into ~/.codex/config.toml:");
-            let (url, bearer) = (toml::Value::from(url), toml::Value::from(bearer));
-            output::data(&format!(
-                "[mcp_servers.pegboard]\nurl = {url}\nhttp_headers = {{ Authorization = {bearer} }}"
-            ))
-        }
-        Client::Cursor => snippet(client, json!({"url": url, "headers": headers})),
-        Client::Gemini => snippet(client, json!({"httpUrl": url, "headers": headers})),
-        Client::Vscode => snippet(client, json!({"type": "http", "url": url, "headers": headers})),
-    }
-}
-
-fn over_stdio(home: &Home, client: Client, profile: &Name) -> Result<()> {
-    // In full, because desktop programs often lack the shell's PATH and environment.
-    let program = std::env::current_exe()?;
-    let program = program.to_str().context("the path of pegboard is not UTF-8; move it")?;
-    let mut args = vec!["stdio"];
-    if Home::default_dir().is_none_or(|default| default != home.dir()) {
-        args.extend([
-            "--home",
-            home.dir().to_str().context("the path of the home is not UTF-8; move it")?,
-        ]);
-    }
-    if !profile.is_default() {
-        anyhow::ensure!(
-            Config::read(home)?.profiles.contains_key(profile),
-            no_such_profile(profile)
+    let Snippet { file, text } = if http {
+        let status = status::of(client::ask(home, &Request::Status, &[])?)?;
+        let url = status
+            .public_url
+            .or(status.url)
+            .context("the host serves no HTTP; `pegboard status` says why")?;
+        let key = keys::issue(home, client.free_key_name(&keys::list(home)?), profile, None)?;
+        remark(KEEP_SERVING);
+        client.over_http(&url, &key)?
+    } else {
+        ensure!(
+            profile.is_default() || Config::read(home)?.profiles.contains_key(&profile),
+            no_such_profile(&profile)
         );
-        args.extend(["--profile", profile.as_str()]);
-    }
-    let command = |add: &str| {
-        output::data(&format!(
-            "{add} pegboard -- {}",
-            shlex::try_join([program].into_iter().chain(args.clone()))?
-        ))
+        client.over_stdio(&std::env::current_exe()?, home, &profile)?
     };
-    match client {
-        Client::Claude => command("claude mcp add --scope user"),
-        Client::Codex => command("codex mcp add"),
-        Client::Cursor | Client::Gemini => {
-            snippet(client, json!({"command": program, "args": args}))
-        }
-        Client::Vscode => {
-            snippet(client, json!({"type": "stdio", "command": program, "args": args}))
-        }
-    }
+    file.inspect(|file| remark(format!("Merge this into {file}:")));
+    output::data(&text)
 }
 
-/// For the clients whose settings are JSON.
-fn snippet(client: Client, server: Value) -> Result<()> {
-    let (file, section) = match client {
-        Client::Cursor => ("~/.cursor/mcp.json", "mcpServers"),
-        Client::Gemini => ("~/.gemini/settings.json", "mcpServers"),
-        // A key does not belong in a file that is committed.
-        _ if server.get("headers").is_some() => {
-            ("the file that \"MCP: Open User Configuration\" opens", "servers")
-        }
-        _ => (".vscode/mcp.json", "servers"),
+pub fn console(home: &Home, ConsoleOptions { print, sign_out }: ConsoleOptions) -> Result<()> {
+    if sign_out {
+        client::order(home, Order::EndConsoleSessions)?;
+        return output::say("every browser is signed out");
+    }
+    let Answer::Link(link) = client::order(home, Order::ConsoleLink)? else {
+        bail!("the host gave no link")
     };
-    remark(format!("Merge this into {file}:"));
-    output::json(&json!({section: {"pegboard": server}}))
+    if !print {
+        pegboard::process::open_in_browser(&link);
+        remark("Opening the console. If no browser opens, follow this link, which works once:");
+    }
+    output::data(&link)
 }

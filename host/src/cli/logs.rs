@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use pegboard::config::EntryKey;
 use pegboard::home::Home;
+use pegboard::host::log::is_about;
 use pegboard::rotating;
 
 use super::output::{remark, say};
@@ -20,13 +21,6 @@ pub fn show(home: &Home, key: Option<EntryKey>) -> Result<()> {
         return Ok(());
     }
     say(lines.join("\n"))
-}
-
-/// Only the start counts, after the time and level: a source chooses the rest.
-fn is_about(key: &EntryKey, line: &str) -> bool {
-    let mut words = line.split_whitespace().skip(2);
-    matches!(words.next(), Some("plugin" | "server"))
-        && words.next().and_then(|it| it.strip_prefix('`')?.strip_suffix('`')) == Some(key.as_str())
 }
 
 pub struct Follower {

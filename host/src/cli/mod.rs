@@ -65,6 +65,8 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// Open the web console, signed in
+    Console(connect::ConsoleOptions),
     /// Stop the host, giving calls in flight 10 seconds
     Stop,
     /// Print the host's log, or one plugin's or server's part of it
@@ -220,6 +222,7 @@ fn run(Cli { home, command }: Cli) -> Result<ExitCode> {
         Command::Serve { listen, .. } => serve::foreground(home()?, listen),
         Command::Stdio(options) => stdio::run(&home()?, options),
         Command::Status { json } => status::show(&home()?, json),
+        Command::Console(options) => connect::console(&home()?, options),
         Command::Stop => serve::stop(&home()?),
         Command::Logs { key } => logs::show(&home()?, key),
         Command::Plugin(command) => plugin::run(home, command),

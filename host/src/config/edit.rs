@@ -1,10 +1,52 @@
 //! Changes to `pegboard.toml` that keep the operator's comments and layout.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use toml_edit::{Array, Decor, DocumentMut, InlineTable, Item, Key, Table, Value};
 
-use super::Config;
+use super::server::ServerId;
+use super::{Config, EntryKey};
 use crate::home::{Home, read_text, replace_file};
+
+pub enum Switch {
+    Plugin(EntryKey),
+    Server(ServerId),
+}
+
+/// Sets an entry's `enabled`.
+pub fn switch(home: &Home, which: &Switch, enabled: bool) -> Result<()> {
+    let (Switch::Plugin(key) | Switch::Server(ServerId { key, .. })) = which;
+    ensure!(
+        !key.is_reserved(),
+        "`tasks` is the built-in server, which is always on; a plugin needs another key"
+    );
+    let mut editor = Editor::open(home)?;
+    match which {
+        Switch::Plugin(_) => {
+            ensure!(
+                editor.config.plugins.contains_key(key),
+                "there is no plugin `{key}`; run `pegboard plugin add`, or add [plugins.{key}] with its `source` to {}",
+                home.config().display()
+            );
+            editor.set("plugins", key.as_str(), "enabled", enabled)?;
+        }
+        Switch::Server(id) => {
+            ensure!(
+                editor.config.all_servers().any(|(it, _)| it == *id),
+                "there is no server `{key}` in pegboard.toml"
+            );
+            match &id.profile {
+                Some(name) => editor.set_within(
+                    "profiles",
+                    name.as_str(),
+                    &["servers", key.as_str(), "enabled"],
+                    enabled.into(),
+                )?,
+                None => editor.set("servers", key.as_str(), "enabled", enabled)?,
+            }
+        }
+    }
+    editor.save()
+}
 
 /// The file, locked against other commands until this is dropped.
 pub struct Editor<'a> {

@@ -78,6 +78,7 @@ pub enum Via {
     Key,
     Stdio,
     Command,
+    Console,
     Run,
 }
 
@@ -133,7 +134,7 @@ impl Caller {
     ) -> std::io::Result<Self> {
         let id = getrandom::u64().map_err(std::io::Error::other)?;
         let seat = match via {
-            Via::Command => {
+            Via::Command | Via::Console => {
                 Seat::numbered(number_in(blake3::hash(format!("{profile:?}{dirs:?}").as_bytes())))
             }
             _ => Seat::new(),

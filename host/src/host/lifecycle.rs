@@ -72,6 +72,7 @@ pub fn run(home: Home, launch: Launch, ready: impl FnOnce(Option<String>)) -> Re
         runner: Runner::new(live.config.clone()),
         gateway: Arc::new(Gateway::new(builtin, approvals, Audit::open(&home)?)),
         keys: Keys::read(&home, sandbox.clone())?,
+        console: crate::console::Console::open(&home)?,
         children: Default::default(),
         servers: Default::default(),
         build: Build::own(),

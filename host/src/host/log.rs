@@ -7,13 +7,14 @@ use anyhow::{Context, Result};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
+use crate::config::EntryKey;
 use crate::home::Home;
 use crate::rotating::Rotating;
 use crate::terminal::inert_line;
 
 const MAX_BYTES: u64 = 4 << 20;
 
-pub fn start(home: &Home, to_stderr: bool) -> Result<()> {
+pub(super) fn start(home: &Home, to_stderr: bool) -> Result<()> {
     let file = Rotating::open(home.log(), MAX_BYTES)
         .with_context(|| format!("cannot write {}", home.log().display()))?;
     let lines = tracing_subscriber::fmt::layer()
@@ -24,6 +25,13 @@ pub fn start(home: &Home, to_stderr: bool) -> Result<()> {
     tracing_subscriber::registry().with(lines).with(own).init();
     std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
     Ok(())
+}
+
+/// Only the start counts, after the time and level: a source chooses the rest.
+pub fn is_about(key: &EntryKey, line: &str) -> bool {
+    let mut words = line.split_whitespace().skip(2);
+    matches!(words.next(), Some("plugin" | "server"))
+        && words.next().and_then(|it| it.strip_prefix('`')?.strip_suffix('`')) == Some(key.as_str())
 }
 
 struct Log {

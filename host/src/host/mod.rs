@@ -2,7 +2,7 @@
 
 mod inspection;
 mod lifecycle;
-mod log;
+pub mod log;
 mod orders;
 mod plugins;
 mod reload;
@@ -19,7 +19,8 @@ use tokio_util::task::TaskTracker;
 pub use visits::Duty;
 
 use crate::access::keys::Keys;
-use crate::config::PublicUrl;
+use crate::config::{Config, PublicUrl};
+use crate::console::Console;
 use crate::gateway::{Entry, Gateway, Roster, State, qualified};
 use crate::home::Home;
 use crate::operations::Operations;
@@ -34,6 +35,7 @@ const LAST_WORDS: usize = 3;
 pub struct Host {
     pub home: Home,
     pub build: Build,
+    pub(crate) console: Console,
     pub gateway: Arc<Gateway>,
     pub keys: Keys,
     pub operations: Arc<Operations>,
@@ -70,7 +72,17 @@ impl Host {
         self.status_of(&*self.settled(|_| true).await).await
     }
 
-    async fn status_of(&self, roster: &Roster) -> Status {
+    /// Without waiting for sources that are starting.
+    pub(crate) async fn status_now(&self) -> Status {
+        self.status_of(&self.gateway.roster()).await
+    }
+
+    /// The one in force.
+    pub(crate) async fn config(&self) -> Arc<Config> {
+        self.live.lock().await.config.clone()
+    }
+
+    pub(crate) async fn status_of(&self, roster: &Roster) -> Status {
         let live = self.live.lock().await;
         Status {
             pid: std::process::id(),

@@ -21,7 +21,7 @@ impl Host {
             Order::Inspect(key) => Answer::Plugin(self.inspect(&key).await?),
             Order::AwaitPlugin(key) => {
                 self.await_plugin(&key).await;
-                Answer::Status(self.status_of(&self.gateway.roster()).await)
+                Answer::Status(self.status_now().await)
             }
             Order::Purge(key) => Answer::Purged(self.purge_plugin(&key).await?),
             Order::Restart(id) => self.restart_server(&id).map(|()| Answer::Done)?,
@@ -29,6 +29,8 @@ impl Host {
                 self.check_standing(Some(&profile), list.as_ref())?;
                 Answer::Key(self.keys.issue(name, profile, list)?)
             }
+            Order::ConsoleLink => Answer::Link(self.console_link().await?),
+            Order::EndConsoleSessions => self.console.sign_ins.end(None).map(|()| Answer::Done)?,
             Order::Keys => Answer::Keys(self.keys.list()),
             Order::RevokeKey(name) => self.keys.revoke(&name).map(|()| Answer::Done)?,
             Order::Approvals => Answer::Approvals(approvals.waiting()),
@@ -70,7 +72,7 @@ impl Host {
         })
     }
 
-    fn runs_of(&self, task: Option<TaskId>) -> Result<Vec<Run>> {
+    pub(crate) fn runs_of(&self, task: Option<TaskId>) -> Result<Vec<Run>> {
         let mut runs: Vec<_> = self.operations.read()?.runs()?.collect::<Result<_, _>>()?;
         runs.retain(|run| task.is_none_or(|id| id == run.task));
         Ok(runs)

@@ -96,6 +96,7 @@ impl Host {
         let created = self.operations.configure_lists(lists.collect()).await;
         note(&mut live.lists_problem, created, "cannot create the configured lists");
         self.configure_runner(config);
+        self.console.stir();
     }
 
     fn configure_access(&self, config: &Config) {

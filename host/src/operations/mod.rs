@@ -112,10 +112,12 @@ impl Operations {
     pub fn actor(&self, caller: &Caller) -> Actor {
         let role = match caller.identity.via {
             Via::Key => Role::Key,
-            Via::Command if caller.identity.profile.as_ref().is_none_or(Name::is_default) => {
+            Via::Command | Via::Console
+                if caller.identity.profile.as_ref().is_none_or(Name::is_default) =>
+            {
                 Role::Operator
             }
-            Via::Stdio | Via::Command | Via::Run => Role::Connection,
+            Via::Stdio | Via::Command | Via::Console | Via::Run => Role::Connection,
         };
         Actor {
             name: caller.identity.name().to_owned(),

@@ -3,8 +3,8 @@ use std::collections::BTreeMap;
 use rmcp::model::ContentBlock;
 use serde::Serialize;
 use serde::de::IgnoredAny;
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 /// A JSON object whose values stay the text that they came as.
 pub type Members = BTreeMap<String, Box<RawValue>>;
@@ -75,9 +75,7 @@ impl Outcome {
 
     /// Its parts that are text, a line each.
     pub fn text(&self) -> String {
-        let content = self.relayed.as_ref().and_then(|result| result.get("content"));
-        let blocks: Vec<Value> =
-            content.and_then(|it| serde_json::from_str(it.get()).ok()).unwrap_or_default();
+        let blocks = self.relayed_blocks();
         let own = self.parts.iter().filter_map(|part| match part {
             Part::Text(text) => Some(&**text),
             Part::Json(json) => Some(json.as_str()),
@@ -86,6 +84,20 @@ impl Outcome {
         own.chain(blocks.iter().filter_map(|block| block["text"].as_str()))
             .collect::<Vec<_>>()
             .join("\n")
+    }
+
+    /// Its parts as MCP's content blocks.
+    pub fn blocks(&self) -> Vec<Value> {
+        let own = self.parts.iter().map(|part| match part {
+            Part::Text(text) | Part::Json(JsonText(text)) => json!({"type": "text", "text": text}),
+            Part::Block(block) => json!(block),
+        });
+        own.chain(self.relayed_blocks()).collect()
+    }
+
+    fn relayed_blocks(&self) -> Vec<Value> {
+        let content = self.relayed.as_ref().and_then(|result| result.get("content"));
+        content.and_then(|it| serde_json::from_str(it.get()).ok()).unwrap_or_default()
     }
 
     /// The first JSON object among the parts.

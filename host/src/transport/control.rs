@@ -88,6 +88,9 @@ pub enum Order {
         profile: Name,
         list: Option<ListId>,
     },
+    /// A link that signs one browser in.
+    ConsoleLink,
+    EndConsoleSessions,
     Keys,
     RevokeKey(Name),
     Approvals,
@@ -140,6 +143,7 @@ pub enum Answer {
     Status(Status),
     Plugin(PluginReport),
     Key(String),
+    Link(String),
     Keys(Vec<KeyInfo>),
     Approvals(Vec<Approval>),
     Decided(Approval),

@@ -74,6 +74,7 @@ async fn converse(host: &Arc<Host>, mut stream: UnixStream) -> Result<()> {
         Ok(Request::Status) => answer(Answer::Status(host.status().await)).await?,
         Ok(Request::Order(order)) => {
             let outcome = host.obey(order).await;
+            host.console.stir();
             answer(outcome.unwrap_or_else(|why| Answer::Refused(format!("{why:#}")))).await?;
         }
         Ok(Request::Refresh | Request::Yield) => answer(Answer::Done).await?,

@@ -115,10 +115,10 @@ class Pegboard {
   }
 
   /** A transport to the merged endpoint, or to one source under its own names. */
-  async transport(sdk, kind, source) {
+  async transport(sdk, kind, source, profile = "default") {
     if (kind === "stdio") {
       const only = source ? ["--server", source] : [];
-      return new sdk.StdioClientTransport(this.#launch(["stdio", ...only]));
+      return new sdk.StdioClientTransport(this.#launch(["stdio", "--profile", profile, ...only]));
     }
     const { url } = await this.status();
     const key = readFileSync(join(this.home, "key"), "utf8").trim();

@@ -106,7 +106,7 @@ impl<T: Transaction> Tables<T> {
         if after.is_some_and(|cursor| cursor.ranked.is_some() != by_rank) {
             return Err(Refusal::InvalidCursor.into());
         }
-        let (scopes, mut cursors) = if by_rank {
+        let (scopes, cursors) = if by_rank {
             let scopes = ready_scopes(list, reach);
             (scopes.to_vec(), self.by_rank(&conditions, &scopes, after, limit + 1)?)
         } else {
@@ -124,13 +124,59 @@ impl<T: Transaction> Tables<T> {
             let cursors = cursors.collect::<Result<_, Error>>()?;
             (vec![scope], cursors)
         };
+        self.page_of(reach, cursors, limit, self.count(&conditions, &scopes)?)
+    }
+
+    pub fn newest(
+        &self,
+        reach: &Reach,
+        filter: &Filter,
+        statuses: &[Option<Status>],
+        before: Option<TaskId>,
+        limit: usize,
+    ) -> Result<Vec<Page>, Error> {
+        let conditions = self.conditions(reach, &Filter { ready: None, ..filter.clone() })?;
+        let end = before.map_or(u64::MAX, |it| it.0).min(self.last_id()?.0 + 1);
+        let pages = statuses.iter().map(|status| {
+            let scope =
+                Facet::across(filter.list.as_ref(), reach, |list| Facet::scope(list, *status));
+            let ids = self.last_members(&conditions.with(&scope), end, limit + 1)?;
+            let cursors = ids.into_iter().map(|after| Cursor { after, ranked: None }).collect();
+            self.page_of(reach, cursors, limit, self.count(&conditions, &[scope])?)
+        });
+        pages.collect()
+    }
+
+    /// Sets are read forwards, so this reads ever longer stretches, each before the last.
+    fn last_members(&self, sets: &[Set], mut end: u64, limit: usize) -> Result<Vec<TaskId>, Error> {
+        let (mut found, mut stretch) = (Vec::new(), limit as u64);
+        while end > 0 && found.len() < limit {
+            let start = end.saturating_sub(stretch);
+            let ids = self
+                .members(sets, TaskId(start))
+                .take_while(|id| !id.as_ref().is_ok_and(|id| id.0 >= end));
+            found.extend(
+                ids.collect::<Result<Vec<_>, _>>()?.into_iter().rev().take(limit - found.len()),
+            );
+            (end, stretch) = (start, stretch.saturating_mul(4));
+        }
+        Ok(found)
+    }
+
+    /// `cursors` has one more than `limit` if there is a further page.
+    fn page_of(
+        &self,
+        reach: &Reach,
+        mut cursors: Vec<Cursor>,
+        limit: usize,
+        (total, total_capped): (u64, bool),
+    ) -> Result<Page, Error> {
         let has_more = cursors.len() > limit;
         cursors.truncate(limit);
         let rows = cursors.into_iter().map(|cursor| {
             let head = self.head(cursor.after)?;
             Ok(Row { waiting_for: self.waiting_for(reach, &head)?, head, cursor })
         });
-        let (total, total_capped) = self.count(&conditions, &scopes)?;
         Ok(Page { rows: rows.collect::<Result<_, Error>>()?, total, total_capped, has_more })
     }
 

@@ -11,8 +11,8 @@ use crate::rules::AGENT_TAG;
 use crate::tables::{Detail, LAST_TASK_KEY, Snapshot, Tables, Transaction};
 use crate::words::Terms;
 use crate::{
-    Comment, Cursor, Error, Event, Filter, ListId, Page, Reach, Refusal, Tag, Task, TaskHead,
-    TaskId, TaskList,
+    Comment, Cursor, Error, Event, Filter, ListId, Page, Reach, Refusal, Status, Tag, Task,
+    TaskHead, TaskId, TaskList,
 };
 
 /// How many blockers of each kind `waiting_for` names.
@@ -65,6 +65,32 @@ impl Reader {
 
     pub fn task(&self, id: TaskId) -> Result<Task, Error> {
         self.0.complete(self.reach(), self.0.head_within(self.reach(), id)?)
+    }
+
+    pub fn head(&self, id: TaskId) -> Result<TaskHead, Error> {
+        self.0.head_within(self.reach(), id)
+    }
+
+    /// The oldest, in whichever list.
+    pub fn subtasks(&self, id: TaskId, limit: usize) -> Result<Vec<TaskId>, Error> {
+        self.0.first_members(Facet::child_of(id), limit)
+    }
+
+    /// The oldest of those that depend on it, in whichever list.
+    pub fn dependents(&self, id: TaskId, limit: usize) -> Result<Vec<TaskId>, Error> {
+        self.0.first_members(Facet::dependent_of(id), limit)
+    }
+
+    /// For each status, the newest matches that are older than `before`. The filter's own status
+    /// and readiness are not used, and the rest of it is worked out once.
+    pub fn newest(
+        &self,
+        filter: &Filter,
+        statuses: &[Option<Status>],
+        before: Option<TaskId>,
+        limit: usize,
+    ) -> Result<Vec<Page>, Error> {
+        self.0.newest(self.reach(), filter, statuses, before, limit)
     }
 
     pub fn last_id(&self) -> Result<TaskId, Error> {

@@ -106,12 +106,13 @@ impl PluginSource {
         };
         let mut ending =
             self.plugin.call(work, call).await.map_err(|fault| remedies::for_fault(key, &fault));
-        if let Ok(Ending::Failed(message)) | Err(message) = &mut ending
-            && let Some(denial) = errand.denial.lock().take()
-        {
-            message.push('\n');
-            *message +=
-                &remedies::for_denial(&errand.host.home, key, &self.permissions.grants, denial);
+        if let Some(denial) = errand.denial.lock().take() {
+            let remedy =
+                remedies::for_denial(&errand.host.home, key, &self.permissions.grants, denial);
+            if let Ok(Ending::Failed(message)) | Err(message) = &mut ending {
+                *message += &format!("\n{remedy}");
+            }
+            errand.host.gateway.audit.activity.note_denial(key.as_str(), remedy);
         }
         ending
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use axum::extract::Request;
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Response, Sse};
@@ -51,16 +52,34 @@ impl Endpoint {
         Self { host, site: RwLock::default(), sessions: Sessions::default(), is_for_runs }
     }
 
+    /// Boxed, because a switch in the console reloads the config, which may start this endpoint.
+    fn console<'a>(
+        &'a self,
+        request: &'a Parts,
+        body: Body,
+        door: Door,
+    ) -> BoxFuture<'a, Option<Response>> {
+        if self.is_for_runs {
+            return ready(None).boxed();
+        }
+        let site = self.site.read();
+        let is_secure =
+            door.is_secure || site.public_url.as_ref().is_some_and(|it| it.0.scheme() == "https");
+        crate::console::serve(&self.host, request, body, is_secure).boxed()
+    }
+
     pub(super) async fn route(&self, request: Request, door: Door) -> Result<Response, Refusal> {
         let (request, body) = request.into_parts();
         check_site(&request.headers, door, self.site.read().public_url.as_ref())?;
         let path = request.uri.path().trim_end_matches('/');
-        let key = match path {
-            "/healthz" => return Ok("ok\n".into_response()),
-            "/mcp" | "/metrics" => None,
-            _ => Some(
-                path.strip_prefix("/mcp/").ok_or_else(|| not_found("the MCP endpoint is /mcp"))?,
-            ),
+        let key = match (path, path.strip_prefix("/mcp/")) {
+            ("/healthz", _) => return Ok("ok\n".into_response()),
+            ("/mcp" | "/metrics", _) => None,
+            (_, Some(key)) => Some(key),
+            (_, None) => {
+                let page = self.console(&request, body, door).await;
+                return page.ok_or_else(|| not_found("the MCP endpoint is /mcp"));
+            }
         };
         let (gateway, caller) =
             (&self.host.gateway, identify(&request.headers, &self.host.keys, door)?);

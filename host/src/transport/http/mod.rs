@@ -1,4 +1,4 @@
-//! Streamable HTTP: `/mcp`, `/mcp/KEY`, `/metrics` and `/healthz`.
+//! Streamable HTTP: `/mcp`, `/mcp/KEY`, `/metrics` and `/healthz`. Other paths are the console's.
 
 mod connections;
 mod endpoint;

@@ -37,6 +37,12 @@ pub enum NoteKind {
     Approval,
 }
 
+impl std::fmt::Display for NoteKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
 impl Store {
     /// It is about the task that the actor is working on.
     pub fn notify(&self, actor: Actor, kind: NoteKind, text: String) -> Pending<Note> {
@@ -60,7 +66,7 @@ impl Store {
 
     pub fn clear_inbox(&self, actor: Actor, through: u64) -> Pending<()> {
         self.writer.submit(actor, move |operation| {
-            operation.must_commit = true;
+            (operation.must_commit, operation.changes.has_runner_news) = (true, true);
             Ok(operation.tables.inbox.retain_in(..=through, |_, _| false)?)
         })
     }
@@ -70,6 +76,15 @@ impl Reader {
     /// Oldest first.
     pub fn notes_after(&self, id: u64) -> Result<Vec<Note>, Error> {
         self.0.inbox.range(id.saturating_add(1)..)?.map(|entry| decode(entry?.1.value())).collect()
+    }
+
+    /// Newest first.
+    pub fn latest_notes(&self, limit: usize) -> Result<Vec<Note>, Error> {
+        self.0.inbox.iter()?.rev().take(limit).map(|entry| decode(entry?.1.value())).collect()
+    }
+
+    pub fn note_count(&self) -> Result<u64, Error> {
+        Ok(redb::ReadableTableMetadata::len(&self.0.inbox)?)
     }
 
     pub fn unsent_notes(&self) -> Result<Vec<Note>, Error> {
