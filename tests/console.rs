@@ -143,6 +143,7 @@ fn the_table_pages_from_the_newest_task_through_every_match() {
 
     assert_eq!(seen, (1..=250).rev().map(|n| n * 2).collect::<Vec<_>>());
     assert_mentions(&operator.page("/?q=t499"), &["id=\"T-499\""]);
+    assert_mentions(&operator.page("/?q=T-3"), &[">t3</a>"]);
     assert_mentions(&operator.page("/?list=nowhere"), &["no list"]);
 }
 
@@ -233,6 +234,6 @@ fn the_audit_page_reads_back_through_both_files() {
         &operator.page("/audit?caller=c0%C3%A9"),
         &["No call matches", "latest 20,000", "Look further back"],
     );
-    assert_mentions(&operator.page("/audit?caller=c0%C3%A9&step=1"), &["<bdi>c0é"]);
+    assert_mentions(&operator.page("/audit?caller=c0%C3%A9&step=1"), &[">c0é</bdi>"]);
     assert_eq!(board.run(&["audit", "-n", "30000"]).matches("a__b").count(), 25_000);
 }

@@ -102,7 +102,7 @@ fn a_file_that_is_no_plugin_fails_alone_with_cause_and_remedy() {
         (
             "extism",
             wat(r#"(module (import "extism:host/env" "alloc" (func)))"#),
-            &["Extism", "pegboard-sdk"],
+            &["Extism", "pegboard plugin build"],
         ),
         (
             "old",

@@ -99,6 +99,7 @@ test("a waiting call shows its exact arguments, and is approved or denied", opti
     const call = add("pay  <b>10</b>\u202e");
     const shown = await page.getByRole("article").locator("pre").textContent();
     assert.equal(shown, String.raw`{"title":"pay  <b>10</b>\u202e"}`);
+    await page.locator("[data-guarded]:not([inert])").waitFor();
     await press(page, "Approve");
     assert.match(textOf(await call), /T-1/);
 
@@ -108,6 +109,19 @@ test("a waiting call shows its exact arguments, and is approved or denied", opti
     await press(page.locator("#rules"), "Revoke");
     await page.locator("#rules").waitFor({ state: "detached" });
     assert.ok((await decide("fifth", "Deny")).isError);
+    await see(page, "Nothing new");
+
+    const arrivesInert = page.evaluate(
+      () =>
+        new Promise((resolve) => {
+          const card = () => document.querySelector("[data-guarded]");
+          new MutationObserver(
+            () => card()?.textContent.includes("sixth") && resolve(card().inert),
+          ).observe(document.body, { childList: true, subtree: true });
+        }),
+    );
+    await decide("sixth", "Deny");
+    assert.ok(await arrivesInert);
   });
 });
 
@@ -230,6 +244,11 @@ test("a schedule is made, fired, paused, edited and deleted", options, async (t)
   await see(page, "paused");
   await page.getByRole("link", { name: "Tidy up" }).click();
   await dialog.getByLabel("When").fill("2h 30m");
+  await tasks("set_schedule", { scheduleId: "weekly", interval: "5h" });
+  await page.keyboard.press("Escape");
+  await page.getByRole("link", { name: "Tidy up" }).click();
+  await press(dialog, "Save");
+  await see(dialog.getByRole("status"), "5h");
   await press(dialog, "Save");
   await page.waitForURL("**/schedules");
 
@@ -283,7 +302,16 @@ test("an open page and its draft outlast a restart of the host", options, async 
   }
   await press(page, "Add comment");
   await see(page.getByRole("article"), "Written before");
+  await visit("/#proof=forged");
+  await visit("/tasks/T-1");
+  await page.getByLabel("Comment", { exact: true }).fill("Written after");
+  await press(page, "Add comment");
+  await see(page.locator("#thread"), "Written after");
+
+  await page.getByLabel("Comment", { exact: true }).fill("A draft");
   await press(page, "Sign out");
+  await see(page, "You are signed out");
+  await page.reload();
   await see(page, "This browser is not signed in");
 });
 
@@ -368,12 +396,13 @@ test("no page has a serious accessibility finding, or overflows a phone", option
   for (const path of paths) {
     for (const [colorScheme, width] of [
       ["light", 1360],
+      ["light", 800],
       ["dark", 375],
     ]) {
       await page.emulateMedia({ colorScheme });
       await page.setViewportSize({ width, height: 800 });
       await visit(path);
-      findings.push(...(await seriousFindings(page)));
+      if (width !== 800) findings.push(...(await seriousFindings(page)));
       if ((await page.evaluate(() => document.documentElement.scrollWidth)) > width)
         findings.push(`${path} is too wide`);
     }

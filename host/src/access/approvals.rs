@@ -15,6 +15,8 @@ use crate::config::Name;
 use crate::gateway::{Caller, Via};
 use crate::home::Home;
 
+/// What the note about a waiting call starts with.
+pub const ANNOUNCEMENT: &str = "a call to ";
 const LONGEST_RULE_SHOWN: usize = 500;
 /// For each caller.
 const MAX_WAITING: usize = 256;
@@ -130,7 +132,9 @@ impl Approvals {
         };
         self.1(
             caller,
-            format!("a call to {tool} waits for `pegboard approve {id}` or `pegboard deny {id}`"),
+            format!(
+                "{ANNOUNCEMENT}{tool} waits for `pegboard approve {id}` or `pegboard deny {id}`"
+            ),
         );
         self.2.send_replace(());
         let _withdrawal = Withdrawal(self, id);

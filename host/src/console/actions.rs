@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use clap::ValueEnum;
@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::editing;
 use super::fields::{ARGUMENT, Fields};
 use super::pages::{connect, trial};
-use super::widgets::prose;
+use super::widgets::{prose, verbatim};
 use crate::OPERATOR;
 use crate::config::Name;
 use crate::config::edit::{self, Switch};
@@ -77,6 +77,7 @@ pub async fn perform(host: &Arc<Host>, action: &[&str], form: Fields, cookie: &s
             }
             ["fire"] => order(Order::Fire(id())).await,
             ["clear-inbox"] => order(Order::ClearInbox(id().parse()?)).await,
+            ["confirm"] => Ok(Reply::default()),
             ["sign-out"] => host.console.sign_ins.end(Some(cookie)).map(|()| Reply::default()),
             _ => bail!("the console has no such action; reload the page"),
         }
@@ -145,19 +146,8 @@ async fn edit_task(host: &Host, form: &Fields) -> Result<Reply> {
     let read = || host.operations.read()?.task(id);
     for _ in 0..SAVE_ATTEMPTS {
         let task = read()?;
-        let theirs = editing::conflicts(&task, form);
-        if !theirs.is_empty() {
-            let shown = html! {
-                .problem {
-                    p { "Someone changed this while you were editing, so nothing is saved yet. \
-                         Your text is still above. Work theirs into it, and save again." }
-                    dl { @for (field, text) in &theirs {
-                        dt { "Their " (field.trim_start_matches(ARGUMENT)) }
-                        dd { pre { "\n" (text) } }
-                    } }
-                }
-            };
-            return Ok(Reply { status: StatusCode::CONFLICT, shown: Some(shown), theirs });
+        if let Some(conflict) = conflict(editing::of_task(&task), form) {
+            return Ok(conflict);
         }
         let pinned = form.with("a.ifVersion", &task.head.version.to_string());
         match use_tasks(host, "update_task", &pinned).await {
@@ -168,17 +158,40 @@ async fn edit_task(host: &Host, form: &Fields) -> Result<Reply> {
     bail!("{id} keeps changing, so nothing is saved yet; save again")
 }
 
-/// One field takes either kind of timing.
+fn conflict(present: editing::Texts, form: &Fields) -> Option<Reply> {
+    let theirs = Some(editing::conflicts(present, form)).filter(|it| !it.is_empty())?;
+    let shown = html! {
+        .problem {
+            p { "Someone changed this while you were editing, so nothing is saved yet. \
+                 Your text is still above. Work theirs into it, and save again." }
+            dl { @for (field, text) in &theirs {
+                dt { "Their " (field.trim_start_matches(ARGUMENT)) }
+                dd { (verbatim(text)) }
+            } }
+        }
+    };
+    Some(Reply { status: StatusCode::CONFLICT, shown: Some(shown), theirs })
+}
+
 async fn save_schedule(host: &Host, form: &Fields) -> Result<Reply> {
-    let is_new = form.given("new").is_some();
-    if is_new && host.operations.read()?.schedule(form.get("a.scheduleId")).is_ok() {
-        bail!("a schedule has that name already; choose another, or edit that one");
+    let present = host.operations.read()?.schedule(form.get("a.scheduleId"));
+    if form.given("new").is_some() {
+        ensure!(
+            present.is_err(),
+            "a schedule has that name already; choose another, or edit that one"
+        );
+    } else if let Some(conflict) = conflict(editing::of_schedule(&present?), form) {
+        return Ok(conflict);
     }
-    let timing = form.given("when").map(|when| {
+    let mut arguments = form.without("a.when");
+    if let Some(when) = form.given("a.when") {
         let is_interval = humantime::parse_duration(when).is_ok() || !when.contains([' ', '@']);
-        form.with(if is_interval { "a.interval" } else { "a.cron" }, when)
-    });
-    use_tasks(host, "set_schedule", timing.as_ref().unwrap_or(form)).await.map(|_| Reply::default())
+        arguments = arguments.with(if is_interval { "a.interval" } else { "a.cron" }, when);
+    }
+    if form.find("a.timeZone").is_some_and(|it| it.trim().is_empty()) {
+        arguments = arguments.with("a.timeZone", &host.operations.default_zone());
+    }
+    use_tasks(host, "set_schedule", &arguments).await.map(|_| Reply::default())
 }
 
 async fn try_tool(host: &Host, form: &Fields) -> Result<Reply> {

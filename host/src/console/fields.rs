@@ -38,8 +38,13 @@ impl Fields {
     }
 
     pub fn with(&self, name: &str, value: &str) -> Self {
-        let others = self.0.iter().filter(|(it, _)| it != name).cloned();
-        Self(others.chain([(name.to_owned(), value.to_owned())]).collect())
+        let mut fields = self.without(name);
+        fields.0.push((name.to_owned(), value.to_owned()));
+        fields
+    }
+
+    pub fn without(&self, name: &str) -> Self {
+        Self(self.0.iter().filter(|(it, _)| it != name).cloned().collect())
     }
 
     /// `path`, with the fields that are not empty as its query.
@@ -68,20 +73,60 @@ impl Fields {
     }
 }
 
+/// What an optional value is when it is given.
+pub fn apart_from_null(schema: &Value) -> &Value {
+    let choices = schema["anyOf"].as_array().or(schema["oneOf"].as_array());
+    match Vec::from_iter(choices.into_iter().flatten().filter(|it| it["type"] != "null"))[..] {
+        [only] => only,
+        _ => schema,
+    }
+}
+
+/// A JSON array, or items with commas between.
+pub fn list_in(text: &str) -> Vec<String> {
+    let items = || {
+        text.split([',', '\n'])
+            .map(str::trim)
+            .filter(|it| !it.is_empty())
+            .map(str::to_owned)
+            .collect()
+    };
+    serde_json::from_str(text).unwrap_or_else(|_| items())
+}
+
 fn argument(text: &str, schema: &Value) -> Argument {
-    let json = serde_json::from_str::<&RawValue>(text).ok();
+    let (json, schema) = (serde_json::from_str::<&RawValue>(text).ok(), apart_from_null(schema));
     let is_list = schema["type"] == "array" && schema["items"]["type"] == "string";
     if is_list && !json.is_some_and(|it| it.get().starts_with('[')) {
-        let items = text.split([',', '\n']).map(str::trim).filter(|it| !it.is_empty());
-        return Argument::Json(Value::from_iter(items).to_string());
+        return Argument::Json(Value::from(list_in(text)).to_string());
     }
     let typed =
         json.filter(|_| schema["type"] != "string").and_then(|it| Argument::from_raw(it).ok());
     typed.unwrap_or_else(|| Argument::Text(text.to_owned()))
 }
 
-/// A list as it reads back through [`argument`].
+/// A list as it reads back through [`list_in`].
 pub fn list_text(items: &[String]) -> String {
     let is_plain = |it: &String| !it.contains([',', '\n', '[']);
     if items.iter().all(is_plain) { items.join(", ") } else { Value::from(items).to_string() }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn a_field_becomes_what_its_schema_wants() {
+        let optional = |schema| json!({"anyOf": [schema, {"type": "null"}]});
+        let texts = json!({"type": "array", "items": {"type": "string"}});
+        for (text, schema, expected) in [
+            ("1.10", optional(json!({"type": "string"})), r#""1.10""#),
+            ("a, b", optional(texts.clone()), r#"["a","b"]"#),
+            (&super::list_text(&["a,b".into()]), texts, r#"["a,b"]"#),
+            ("12345678901234567890123", json!({"type": "integer"}), "12345678901234567890123"),
+            ("word", json!({}), r#""word""#),
+        ] {
+            assert_eq!(super::argument(text, &schema).into_json(), expected);
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use maud::{DOCTYPE, Markup, html};
 
 use super::assets::{self, EDITION};
-use super::pages::{Page, View};
+use super::pages::{Page, View, inbox};
 use super::widgets::{button, prose};
 
 const SECTIONS: [(&str, &str); 6] = [
@@ -17,7 +17,13 @@ const SECTIONS: [(&str, &str); 6] = [
 
 pub fn around(view: &View, page: Page) -> Markup {
     let (waiting, status) = (view.host.gateway.approvals.count(), &view.status);
-    let notes = view.host.operations.read().and_then(|it| it.note_count()).unwrap_or_default();
+    let notes = view
+        .host
+        .operations
+        .read()
+        .ok()
+        .and_then(|it| inbox::notifications(&it).ok())
+        .map_or(0, |it| it.len());
     let current = |path: &str| {
         let section = path.trim_start_matches('/');
         (view.section == section || (view.section == "tasks" && section.is_empty()))
@@ -40,10 +46,10 @@ pub fn around(view: &View, page: Page) -> Markup {
             (button("Sign out", "sign-out", &[]))
         }
         #banners {
-            #offline.banner data-keep role="status" hidden { "The host is not answering. This page carries on when it is back." }
+            #trouble data-keep role="status" {}
             @for warning in status.config_error.iter().chain(&status.warnings) { p.banner { (prose(warning)) } }
         }
-        main #main data-follows-files[page.follows_files] { (page.body) }
+        main #main tabindex="-1" data-follows-files[page.follows_files] { (page.body) }
     };
     document(&title, body)
 }

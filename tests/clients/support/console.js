@@ -36,7 +36,7 @@ export async function openConsole(t, browser, config = {}, profile = undefined) 
     (message) => /Content.Security/.test(message.text()) && faults.push(message.text()),
   );
   page.on("dialog", (dialog) =>
-    dialog.type() === "confirm" ? dialog.accept() : faults.push(dialog.message()),
+    dialog.type() !== "alert" ? dialog.accept() : faults.push(dialog.message()),
   );
   await page.goto(link);
 

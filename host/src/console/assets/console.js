@@ -4,8 +4,10 @@
 
 /** Between two fetches of the page, while changes keep coming. */
 const PAUSE = 50;
-/** How long buttons stay still after the list that holds them has shifted. */
+/** How long a card that has just come under the pointer takes no click. */
 const GUARD_TIME = 700;
+const PROOF_HEADER = "x-pegboard-proof";
+const RETRY = 1000;
 const clock = new Intl.DateTimeFormat(undefined, { dateStyle: "short", timeStyle: "medium" });
 
 /**
@@ -27,6 +29,12 @@ const isControl = (target) =>
 function renderedValue(control) {
   if (!(control instanceof HTMLSelectElement)) return control.defaultValue;
   return ([...control.options].find((it) => it.defaultSelected) ?? control.options[0])?.value ?? "";
+}
+
+/** @param {Element} scope */
+function holdsDraft(scope) {
+  const controls = [...scope.querySelectorAll("[method=post]:not([data-stays]) [name]")];
+  return controls.filter(isControl).some((it) => (edited.get(it) ?? it.value) !== it.value);
 }
 
 // Following the host
@@ -64,12 +72,9 @@ function morph(shown, fresh) {
 function morphChildren(shown, fresh) {
   const wanted = [...fresh.childNodes];
   const keys = new Set(wanted.map(keyOf));
-  const gone = [...shown.childNodes].filter((it) => keyOf(it) && !keys.has(keyOf(it)));
-  for (const node of gone) node.remove();
-  if (gone.length > 0 && shown.hasAttribute("data-guarded")) {
-    // Another call's Approve may now be under the pointer.
-    shown.toggleAttribute("inert", true);
-    setTimeout(() => shown.removeAttribute("inert"), GUARD_TIME);
+  for (const child of [...shown.children].filter((it) => it.id && !keys.has(it.id))) {
+    if (child instanceof HTMLDialogElement && holdsDraft(child)) wanted.push(child);
+    else child.remove();
   }
   const keyed = new Map([...shown.children].map((it) => [keyOf(it), it]));
   let next = shown.firstChild;
@@ -118,12 +123,37 @@ function followingEnds(change) {
   for (const log of logs()) if (!left.includes(log)) log.scrollTop = log.scrollHeight;
 }
 
-const hasDraft = () =>
-  [...document.querySelectorAll("[method=post] *")].some((it) => edited.has(it));
+/** @type {WeakMap<Element, number>} */
+const guardTimers = new WeakMap();
 
-/** @param {boolean} isOffline */
-const showOffline = (isOffline) =>
-  document.getElementById("offline")?.toggleAttribute("hidden", !isOffline);
+/**
+ * A click that was meant for one call's Approve must not land on another's.
+ * @param {() => void} change
+ */
+function guardingCards(change) {
+  const cards = () => [...document.querySelectorAll("[data-guarded]")];
+  const tops = new Map(cards().map((it) => [it, it.getBoundingClientRect().top]));
+  change();
+  for (const card of cards().filter((it) => tops.get(it) !== it.getBoundingClientRect().top)) {
+    card.toggleAttribute("inert", true);
+    clearTimeout(guardTimers.get(card));
+    guardTimers.set(
+      card,
+      window.setTimeout(() => card.removeAttribute("inert"), GUARD_TIME),
+    );
+  }
+}
+
+const OFFLINE = "The host is not answering. This page carries on when it is back.";
+const SIGNED_OUT =
+  "You are signed out. Run `pegboard console`, and then this page carries on with your draft.";
+const GONE = "This is no longer there. The page stays so that you can copy your draft.";
+
+/** @param {string} text */
+function showTrouble(text) {
+  const banner = document.getElementById("trouble");
+  if (banner && banner.textContent !== text) banner.textContent = text;
+}
 
 async function fetchPage() {
   const address = location.pathname + location.search;
@@ -131,14 +161,20 @@ async function fetchPage() {
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   const edition = fresh.documentElement.dataset.edition;
   // A proxy's error page has no edition.
-  showOffline(!edition);
-  if (!edition || address !== location.pathname + location.search) return;
-  // Neither a deleted task nor an ended sign-in may take away what is being typed.
-  if (!response.ok && hasDraft()) return;
-  if (edition !== document.documentElement.dataset.edition && !hasDraft()) location.reload();
+  const keepsDraft = !response.ok && holdsDraft(document.body);
+  showTrouble(!edition ? OFFLINE : !keepsDraft ? "" : response.status === 401 ? SIGNED_OUT : GONE);
+  // Until someone signs in, there is nothing to follow.
+  if (response.status === 401) events?.close();
+  else if (edition && events?.readyState === EventSource.CLOSED) window.setTimeout(listen, RETRY);
+  if (!edition || keepsDraft || address !== location.pathname + location.search) return;
+  const isOutdated = edition !== document.documentElement.dataset.edition;
+  if (isOutdated && !holdsDraft(document.body)) location.reload();
   localizeTimes(fresh);
   document.title = fresh.title;
-  followingEnds(() => morph(document.body, fresh.body));
+  const focused = document.activeElement;
+  guardingCards(() => followingEnds(() => morph(document.body, fresh.body)));
+  if (focused && !focused.isConnected)
+    document.getElementById("main")?.focus({ preventScroll: true });
 }
 
 let isStale = false;
@@ -151,7 +187,7 @@ async function refresh() {
   while (isStale) {
     isStale = false;
     const began = performance.now();
-    await fetchPage().catch(() => showOffline(true));
+    await fetchPage().catch(() => showTrouble(OFFLINE));
     // A slow page is fetched less often.
     await sleep(Math.max(PAUSE, performance.now() - began));
   }
@@ -165,31 +201,30 @@ let events;
 function listen() {
   events?.close();
   if (document.hidden) return;
-  const source = new EventSource("/events");
-  events = source;
-  source.onmessage = ({ data }) => {
+  events = new EventSource("/events");
+  events.onmessage = ({ data }) => {
     if (data === "state" || document.querySelector("[data-follows-files]")) refresh();
   };
-  source.onerror = () => {
-    refresh();
-    // It reconnects by itself, except after an answer that is not a stream.
-    if (source.readyState === EventSource.CLOSED)
-      setTimeout(() => events === source && listen(), 2000);
-  };
+  // It reconnects by itself, except after an answer that is not a stream.
+  events.onerror = refresh;
 }
 
 // Forms
 
 /** @param {HTMLFormElement} form */
-function forget(form) {
-  form.reset();
-  for (const control of form.elements) edited.delete(control);
+const controlsOf = (form) => [...form.elements].filter(isControl);
+
+/** @param {Control} control */
+function forget(control) {
+  edited.delete(control);
+  if (control instanceof HTMLInputElement && control.type === "checkbox") control.checked = false;
+  else control.value = renderedValue(control);
 }
 
 /** @param {HTMLFormElement} form */
 function fieldsOf(form) {
   const fields = new URLSearchParams();
-  for (const control of [...form.elements].filter(isControl)) {
+  for (const control of controlsOf(form)) {
     const was = edited.get(control);
     if (control instanceof HTMLInputElement && control.type === "checkbox" && !control.checked)
       continue;
@@ -221,12 +256,23 @@ function toast(html) {
   toastTimer = window.setTimeout(() => place?.replaceChildren(), 8000);
 }
 
+/** Any link can offer one, so it replaces the present one only if the host knows it. */
+async function adoptProof() {
+  const offered = localStorage.getItem("offered");
+  if (!offered) return;
+  const request = { method: "POST", headers: { [PROOF_HEADER]: offered } };
+  const response = await fetch("/do/confirm", request).catch(() => undefined);
+  if (response?.ok) localStorage.setItem("proof", offered);
+  if (response) localStorage.removeItem("offered");
+}
+
 /**
  * @param {HTMLFormElement} form
  * @returns {Promise<{ ok: boolean, html: string | null, theirs?: Record<string, string> }>}
  */
 async function send(form) {
-  const headers = { "x-pegboard-proof": localStorage.getItem("proof") ?? "" };
+  await adoptProof();
+  const headers = { [PROOF_HEADER]: localStorage.getItem("proof") ?? "" };
   try {
     const response = await fetch(form.action, { method: "POST", headers, body: fieldsOf(form) });
     return { ok: response.ok, ...(await response.json()) };
@@ -242,9 +288,10 @@ async function post(form) {
   const { confirm: question, then: destination } = form.dataset;
   if (form.ariaBusy || (question && !confirm(question))) return;
   form.ariaBusy = "true";
+  const sent = new Map(controlsOf(form).map((it) => [it, it.value]));
   const { ok, html, theirs = {} } = await send(form);
   form.ariaBusy = null;
-  for (const control of [...form.elements].filter(isControl)) {
+  for (const control of controlsOf(form)) {
     if (Object.hasOwn(theirs, control.name)) edited.set(control, theirs[control.name]);
   }
   const outcome = form.querySelector(".outcome");
@@ -253,7 +300,8 @@ async function post(form) {
   if (html && !(outcome && stays)) toast(html);
   if (stays) outcome?.scrollIntoView({ block: "nearest" });
   else {
-    forget(form);
+    // What was typed meanwhile stays.
+    for (const [control, value] of sent) if (control.value === value) forget(control);
     form.closest("dialog")?.close();
   }
   if (ok && destination) location.assign(destination);
@@ -272,22 +320,31 @@ document.addEventListener("input", ({ target }) => {
   if (target.form?.method === "get") filter(target.form);
 });
 
-document.addEventListener("click", async ({ target }) => {
-  const button = target instanceof Element && target.closest("button");
-  if (!button) return;
+document.addEventListener("click", (event) => {
+  const button = event.target instanceof Element && event.target.closest("button, a");
+  if (!(button instanceof HTMLElement)) return;
   const dialog = document.getElementById(button.dataset.opens ?? "");
-  if (dialog instanceof HTMLDialogElement) dialog.showModal();
+  if (dialog instanceof HTMLDialogElement) {
+    event.preventDefault();
+    dialog.showModal();
+  }
   // Escape keeps a draft, and Cancel drops it.
-  if ("closes" in button.dataset && button.form) {
-    forget(button.form);
+  if ("closes" in button.dataset && button instanceof HTMLButtonElement && button.form) {
+    controlsOf(button.form).forEach(forget);
     button.form.querySelector(".outcome")?.replaceChildren();
     button.closest("dialog")?.close();
     refresh();
   }
-  if ("copies" in button.dataset) {
-    await navigator.clipboard.writeText(button.previousElementSibling?.textContent ?? "");
-    toast("<p>Copied.</p>");
+  const snippet = "copies" in button.dataset && button.previousElementSibling;
+  if (snippet) {
+    // Without HTTPS, a page on another machine has no clipboard, and gets only the selection.
+    getSelection()?.selectAllChildren(snippet);
+    navigator.clipboard?.writeText(snippet.textContent).then(() => toast("<p>Copied.</p>"));
   }
+});
+
+window.addEventListener("beforeunload", (event) => {
+  if (holdsDraft(document.body)) event.preventDefault();
 });
 
 document.addEventListener("keydown", (event) => {
@@ -309,17 +366,23 @@ document.addEventListener("keydown", (event) => {
 
 const proof = /^#proof=(\w+)$/.exec(location.hash);
 if (proof) {
-  localStorage.setItem("proof", proof[1]);
+  localStorage.setItem("offered", proof[1]);
   history.replaceState(null, "", location.pathname);
 }
+adoptProof();
 for (const dialog of document.querySelectorAll("dialog")) {
   const { then: destination, opened } = dialog.dataset;
   if (opened !== undefined) dialog.showModal();
-  if (destination) dialog.addEventListener("close", () => location.assign(destination));
+  dialog.addEventListener("close", () => {
+    if (!destination || holdsDraft(dialog)) return;
+    history.replaceState(null, "", destination);
+    refresh();
+  });
 }
 localizeTimes(document);
 for (const log of document.querySelectorAll("[data-follows-end]")) log.scrollTop = log.scrollHeight;
 document.addEventListener("visibilitychange", listen);
+window.addEventListener("storage", listen);
 // Times such as "5 min ago" and the charts move on by themselves.
 setInterval(() => document.hidden || refresh(), 30_000);
 listen();

@@ -1,17 +1,20 @@
 //! Calls that wait for approval, notifications, and saved rules.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use maud::{Markup, html};
-use pegboard_store::Note;
+use pegboard_store::{Note, NoteKind, Reader};
 
 use super::{Page, View};
-use crate::access::approvals::{Approval, Rule};
+use crate::access::approvals::{ANNOUNCEMENT, Approval, Rule};
 use crate::console::widgets::{
     ago, button, empty, hidden, prose, shortened, state, task_link, verbatim,
 };
 use crate::terminal::wholly_visible;
 
-const APPROVALS: usize = 50;
+const APPROVALS: usize = 100;
+const APPROVALS_EACH: usize = 20;
 const NOTES: usize = 100;
 /// Longer arguments are read on a page of their own.
 const MAX_ARGUMENTS: usize = 16 << 10;
@@ -22,7 +25,16 @@ pub fn page(view: &View) -> Result<Page> {
         (approvals.waiting(), approvals.rules(), view.query.given("call"));
     waiting.retain(|it| only.is_none_or(|id| it.id == id));
     let limit = if view.query.given("whole").is_some() { usize::MAX } else { NOTES };
-    let (notes, total) = (reader.latest_notes(limit)?, reader.note_count()?);
+    let mut notes = notifications(&reader)?;
+    let total = notes.len();
+    notes.truncate(limit);
+    // One caller's many calls must not keep another's off the page.
+    let mut by_caller = HashMap::<_, usize>::new();
+    let shown = waiting.iter().filter(|it| {
+        let earlier = by_caller.entry((&it.caller, it.profile.as_str())).or_default();
+        std::mem::replace(earlier, *earlier + 1) < APPROVALS_EACH
+    });
+    let shown: Vec<_> = shown.take(APPROVALS).collect();
     let body = html! {
         .heading { h1 { "Inbox" } @if only.is_some() { a href="/inbox" { "Show every call" } } }
         section #approvals {
@@ -30,7 +42,8 @@ pub fn page(view: &View) -> Result<Page> {
             @if waiting.is_empty() {
                 (empty("No call is waiting", "Calls wait here when a run needs your word, or a profile has `otherwise = \"ask\"`."))
             }
-            div data-guarded { @for approval in waiting.iter().take(APPROVALS) { (card(approval, only.is_some())) } }
+            #waiting { @for approval in &shown { (card(approval, only.is_some())) } }
+            @if shown.len() < waiting.len() { p.hint { (waiting.len() - shown.len()) " more appear as you decide these." } }
         }
         section #notifications {
             .heading {
@@ -46,7 +59,7 @@ pub fn page(view: &View) -> Result<Page> {
                     }
                 }
             }
-            @if (notes.len() as u64) < total { p.pager { a href="/inbox?whole=1" { "Show all " (total) } } }
+            @if notes.len() < total { p.pager { a href="/inbox?whole=1" { "Show all " (total) } } }
         }
         @if !rules.is_empty() {
             section #rules {
@@ -66,6 +79,14 @@ pub fn page(view: &View) -> Result<Page> {
     Ok(Page::new("Inbox", body))
 }
 
+/// Newest first. A waiting call has a card instead, and a decided one is in the audit trail.
+pub fn notifications(reader: &Reader) -> Result<Vec<Note>> {
+    let notes = reader.notes_after(0)?.into_iter().rev();
+    Ok(notes
+        .filter(|it| !(it.kind == NoteKind::Approval && it.text.starts_with(ANNOUNCEMENT)))
+        .collect())
+}
+
 /// Nothing can be approved that is not shown whole.
 fn card(
     Approval { id, caller, via, profile, tool, rule, arguments, since }: &Approval,
@@ -73,7 +94,7 @@ fn card(
 ) -> Markup {
     let is_whole = is_alone || arguments.len() <= MAX_ARGUMENTS;
     html! {
-        article.approval id={ "approval-" (id) } {
+        article.approval data-guarded id={ "approval-" (id) } {
             h3 { code { (wholly_visible(tool)) } }
             p.faint { bdi { (caller) } " (" (via) "), with the profile " code { (profile) } ", " (ago(*since)) }
             @if is_whole { (verbatim(&wholly_visible(arguments))) } @else { (verbatim(&wholly_visible(&shortened(arguments, 500)))) }

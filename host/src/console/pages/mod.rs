@@ -2,7 +2,7 @@
 
 mod audit;
 pub mod connect;
-mod inbox;
+pub mod inbox;
 mod runs;
 mod schedules;
 mod source;

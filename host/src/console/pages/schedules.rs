@@ -1,13 +1,12 @@
 //! The schedules, with a dialog to add or edit one.
 
-use std::time::Duration;
-
 use anyhow::Result;
 use maud::{Markup, html};
 use pegboard_store::{Priority, Schedule, TaskList, Timing};
 
 use super::task_form::list_and_priority;
 use super::{Page, View};
+use crate::console::editing;
 use crate::console::fields::Fields;
 use crate::console::widgets::{
     ago, button, empty, field, grave_button, hidden, outcome, prose, state, task_link, text_area,
@@ -34,7 +33,7 @@ pub fn page(view: &View) -> Result<Page> {
                     thead { tr { th.grow { "Schedule" } th.optional { "List" } th.optional { "When" } th { "Next" } th.optional { "Last" } td {} } }
                     tbody { @for schedule in &schedules {
                         @let last = schedule.last_task.and_then(|id| reader.head(id).ok());
-                        (row(schedule, html! { @if let Some(task) = last { (task_link(task.id)) " " (state(task.status)) } }))
+                        (row(schedule, edited.is_some_and(|it| it.id == schedule.id), html! { @if let Some(task) = last { (task_link(task.id)) " " (state(task.status)) } }))
                     } }
                 }
             }
@@ -50,27 +49,19 @@ pub fn page(view: &View) -> Result<Page> {
     Ok(Page::new("Schedules", body))
 }
 
-fn when(timing: &Timing) -> String {
-    match timing {
-        Timing::Cron(text) => text.clone(),
-        Timing::Every(seconds) => {
-            humantime::format_duration(Duration::from_secs(*seconds)).to_string()
-        }
-    }
-}
-
-fn row(schedule: &Schedule, last: Markup) -> Markup {
+fn row(schedule: &Schedule, is_edited: bool, last: Markup) -> Markup {
+    let when = &editing::of_schedule(schedule)["when"];
     let (id, is_on) = (("a.scheduleId", &*schedule.id), schedule.next.is_some());
     html! {
         tr id={ "schedule-" (schedule.id) } {
             td.grow {
-                a.title href=(Fields::of(&[("edit", id.1)]).link("/schedules")) { (schedule.title) } " " span.faint { (schedule.id) }
+                a.title href=(Fields::of(&[("edit", id.1)]).link("/schedules")) data-opens=[is_edited.then_some("edit-schedule")] { (schedule.title) } " " span.faint { (schedule.id) }
                 @if let Some(why) = &schedule.paused_because { p.note { (prose(why)) } }
             }
             td.optional { (schedule.list) }
             td.optional { @match schedule.timing {
-                Timing::Cron(_) => { code { (when(&schedule.timing)) } " " span.faint { (schedule.time_zone) } }
-                Timing::Every(_) => { "every " (when(&schedule.timing)) }
+                Timing::Cron(_) => { code { (when) } " " span.faint { (schedule.time_zone) } }
+                Timing::Every(_) => { "every " (when) }
             } }
             td { @match schedule.next { Some(next) => (ago(next)), None => (state("paused")), } }
             td.optional { (last) }
@@ -84,7 +75,8 @@ fn row(schedule: &Schedule, last: Markup) -> Markup {
 }
 
 fn form(view: &View, lists: &[TaskList], schedule: Option<&Schedule>) -> Markup {
-    let text = |part: fn(&Schedule) -> String| schedule.map(part).unwrap_or_default();
+    let texts = schedule.map(editing::of_schedule).unwrap_or_default();
+    let text = |name| texts.get(name).map_or("", String::as_str);
     let runs = |profile| view.config.profiles.get(profile).is_some_and(|it| it.runtime.is_some());
     let first_that_runs =
         view.config.lists.iter().find(|(_, it)| it.profile.as_ref().is_some_and(runs));
@@ -95,15 +87,15 @@ fn form(view: &View, lists: &[TaskList], schedule: Option<&Schedule>) -> Markup 
     html! {
         form method="post" action="/do/save-schedule" data-changes-only[schedule.is_some()] {
             .fields {
-                label.wide { span { "Title of its tasks" } input name="a.title" value=(text(|it| it.title.clone())) required autofocus autocomplete="off"; }
-                (text_area("Description", "a.description", &text(|it| it.description.clone()), "What the agent should do"))
+                label.wide { span { "Title of its tasks" } input name="a.title" value=(text("title")) required autofocus autocomplete="off"; }
+                (text_area("Description", "a.description", text("description"), "What the agent should do"))
                 @match schedule {
                     Some(schedule) => (hidden(&[("a.scheduleId", &schedule.id)])),
                     None => { (hidden(&[("new", "true")])) (field("Name", "a.scheduleId", "", "Such as nightly")) }
                 }
-                (field("When", "when", &text(|it| when(&it.timing)), "2h, or 0 9 * * MON-FRI"))
+                (field("When", "a.when", text("when"), "2h, or 0 9 * * MON-FRI"))
                 (list_and_priority(lists, list, &schedule.map_or(Priority::default(), |it| it.priority).to_string()))
-                (field("Time zone", "a.timeZone", &text(|it| it.time_zone.clone()), &view.host.operations.default_zone()))
+                (field("Time zone", "a.timeZone", text("timeZone"), &view.host.operations.default_zone()))
             }
             (outcome())
             .buttons { button type="button" data-closes { "Cancel" } button.primary { "Save" } }

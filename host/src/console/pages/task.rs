@@ -5,8 +5,10 @@ use maud::{Markup, html};
 use pegboard_store::{Event, Reader, Status, Task, TaskHead};
 
 use super::{Page, View, runs, task_form};
-use crate::console::fields::Fields;
-use crate::console::widgets::{ago, button, hidden, outcome, prose, state, task_link};
+use crate::console::fields::{Fields, list_text};
+use crate::console::widgets::{
+    ago, button, grave_button, hidden, outcome, prose, state, task_link,
+};
 use crate::console::{graph, markdown};
 
 const COMMENTS: usize = 50;
@@ -58,7 +60,7 @@ fn actions(view: &View, Task { head, run, .. }: &Task) -> Markup {
     let may_resume = may_run && run.as_ref().is_some_and(|it| it.session.is_some());
     html! {
         .buttons {
-            @if !is_running { button #edit type="button" data-opens="edit-task" aria-keyshortcuts="e" { "Edit" } }
+            button #edit type="button" data-opens="edit-task" aria-keyshortcuts="e" { "Edit" }
             @if !is_running && (head.status != Status::Queued || head.unvetted) {
                 span #queue { (button("Queue", "call/update_task_status", &[task, ("a.status", "queued")])) }
             }
@@ -66,7 +68,10 @@ fn actions(view: &View, Task { head, run, .. }: &Task) -> Markup {
             @if may_resume { button #resume type="button" data-opens="resume-task" { "Resume" } }
             @if !head.status.is_finished() {
                 span #finish { (button("Mark done", "call/finish_task", &[task, ("a.status", "done")])) }
-                span #cancel { (button("Cancel task", "call/cancel_task", &[task])) }
+                span #cancel {
+                    @if is_running { (grave_button("Cancel task", &format!("Cancel {id}, and stop the work on it?"), "call/cancel_task", &[task])) }
+                    @else { (button("Cancel task", "call/cancel_task", &[task])) }
+                }
             }
             @if !is_running {
                 form #delete.inline method="post" action="/do/call/delete_task" data-confirm={ "Delete " (id) " for good?" } data-then="/" {
@@ -95,7 +100,7 @@ fn facts(reader: &Reader, Task { head, run, .. }: &Task) -> Result<Markup> {
                 @if let Some(claim) = &head.claim { dt { "Claimed by" } dd { bdi { (claim.by) } ", " (ago(claim.since)) } }
                 dt { "List" } dd { a href=(filtered("list", head.list.as_str())) { (head.list) } }
                 dt { "Priority" } dd { (head.priority) }
-                @if !head.tags.is_empty() { dt { "Tags" } dd.meta { @for tag in &head.tags { a.tag href=(filtered("tag", tag)) { (tag) } } } }
+                @if !head.tags.is_empty() { dt { "Tags" } dd.meta { @for tag in &head.tags { a.tag href=(filtered("tag", &list_text(std::slice::from_ref(tag)))) { (tag) } } } }
                 dt { "Commit type" } dd { (head.commit_type) }
                 @if let Some(parent) = head.parent { dt { "Subtask of" } dd { (task_link(parent)) } }
                 @if !reader.subtasks(head.id, 1)?.is_empty() { dt { "Subtasks" } dd { a href=(filtered("parent", &head.id.to_string())) { "Show all" } } }

@@ -37,7 +37,7 @@ pub fn for_editing(lists: &[TaskList], task: &Task) -> Markup {
             h2 #edit-task-title { "Edit " (task.head.id) }
             form method="post" action="/do/edit-task" data-changes-only {
                 (hidden(&[("a.taskId", &task.head.id.to_string())]))
-                (fields(lists, &editing::texts(task)))
+                (fields(lists, &editing::of_task(task)))
                 (outcome())
                 .buttons { button type="button" data-closes { "Cancel" } button.primary { "Save" } }
             }

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use pegboard_store::{Filter, Page as Listing, Reader, Row, Status, TaskHead};
 
 use super::{Page, View, task_form};
-use crate::console::fields::Fields;
+use crate::console::fields::{Fields, list_in, list_text};
 use crate::console::widgets::{self, ago, count, empty, hidden, options, prose, state, task_link};
 
 const CARDS: usize = 20;
@@ -42,6 +42,9 @@ pub fn page(view: &View) -> Result<Page> {
             @if let Some(id) = query.given("parent") { span.tag { "subtasks of " (id) } }
             @if is_filtered(query) { a href=(Fields::of(&[("view", query.get("view"))]).link("/")) { "Clear" } }
         }
+        @if let Some(task) = query.get("q").trim().parse().ok().and_then(|id| reader.head(id).ok()) {
+            p #by-id.panel { (task_link(task.id)) " " a.title href={ "/tasks/" (task.id) } { (task.title) } " " (state(task.status)) }
+        }
         #tasks {
             @match matches(&reader, query, is_table) {
                 Ok(found) => (found),
@@ -66,7 +69,7 @@ fn matches(reader: &Reader, query: &Fields, is_table: bool) -> Result<Markup> {
     });
     let filter = Filter {
         list: query.given("list").map(str::parse).transpose()?,
-        tags: query.get("tag").split(',').map(|it| it.trim().to_owned()).collect(),
+        tags: list_in(query.get("tag")),
         created_by: query.given("by").map(str::to_owned),
         parent: query.given("parent").map(str::parse).transpose()?,
         query: query.given("q").map(str::to_owned),
@@ -152,7 +155,7 @@ fn priority(task: &TaskHead) -> Markup {
 
 fn tags(task: &TaskHead, query: &Fields) -> Markup {
     html! {
-        @for tag in task.tags.iter().take(TAGS_SHOWN) { a.tag href=(query.with("tag", tag).with("before", "").link("/")) { (tag) } }
+        @for tag in task.tags.iter().take(TAGS_SHOWN) { a.tag href=(query.with("tag", &list_text(std::slice::from_ref(tag))).with("before", "").link("/")) { (tag) } }
         @if task.tags.len() > TAGS_SHOWN { span { "+" (task.tags.len() - TAGS_SHOWN) } }
     }
 }

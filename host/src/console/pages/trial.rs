@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::tools::{address, path_of};
 use super::{NotFound, Page, View};
 use crate::config::Name;
-use crate::console::fields::ARGUMENT;
+use crate::console::fields::{ARGUMENT, apart_from_null};
 use crate::console::widgets::{
     duration, hidden, options, outcome, prose, shortened, state, verbatim,
 };
@@ -56,14 +56,15 @@ pub fn page(view: &View, entry: &Entry, source: &SourceStatus, name: &str) -> Re
 
 fn field(name: &str, schema: &Value, is_required: bool) -> Markup {
     let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let kind = schema["type"].as_str().unwrap_or("JSON");
-    let choices = match schema["enum"].as_array() {
+    let given = apart_from_null(schema);
+    let kind = given["type"].as_str().unwrap_or("JSON");
+    let choices = match given["enum"].as_array() {
         Some(choices) => Some(choices.iter().map(plain).collect()),
         None => (kind == "boolean").then(|| vec!["true".to_owned(), "false".to_owned()]),
     };
-    let placeholder = match (schema.get("default"), kind) {
+    let placeholder = match (schema.get("default").filter(|it| !it.is_null()), kind) {
         (Some(default), _) => plain(default),
-        (_, "array") if schema["items"]["type"] == "string" => {
+        (_, "array") if given["items"]["type"] == "string" => {
             "With commas between, or JSON".to_owned()
         }
         (_, "array" | "object") => "JSON".to_owned(),
@@ -71,7 +72,7 @@ fn field(name: &str, schema: &Value, is_required: bool) -> Markup {
     };
     let (field, is_number) = (format!("{ARGUMENT}{name}"), matches!(kind, "integer" | "number"));
     html! {
-        label.wide[choices.is_none() && !is_number] {
+        label.wide[choices.is_none() && !is_number] id={ "field-" (kind) "-" (name) } {
             span { code { (name) } " " span.faint { (kind) @if is_required { ", required" } } }
             @if let Some(choices) = choices {
                 select name=(field) { option value="" { @if !placeholder.is_empty() { "(" (placeholder) ")" } } (options("", choices.iter().map(|it| (it, it)))) }

@@ -78,15 +78,6 @@ impl Reader {
         self.0.inbox.range(id.saturating_add(1)..)?.map(|entry| decode(entry?.1.value())).collect()
     }
 
-    /// Newest first.
-    pub fn latest_notes(&self, limit: usize) -> Result<Vec<Note>, Error> {
-        self.0.inbox.iter()?.rev().take(limit).map(|entry| decode(entry?.1.value())).collect()
-    }
-
-    pub fn note_count(&self) -> Result<u64, Error> {
-        Ok(redb::ReadableTableMetadata::len(&self.0.inbox)?)
-    }
-
     pub fn unsent_notes(&self) -> Result<Vec<Note>, Error> {
         self.notes_after(self.0.meta.get(LAST_SENT_KEY)?.map_or(0, |last| last.value()))
     }
