@@ -92,6 +92,10 @@ impl Driver {
         (self.last_id - first_id) as f64 / began.elapsed().as_secs_f64()
     }
 
+    pub fn await_line(&mut self, expected: &str) {
+        self.receive_any(&mut [&Work::new("", json!({}), expected)].into());
+    }
+
     pub fn send(&mut self, work: &Work) {
         let request = self.request(work);
         self.input.write_all(&request).unwrap();

@@ -3,21 +3,24 @@
 //! Arguments choose groups of rows; without any, all of them run.
 
 #[path = "../support/browser.rs"]
-#[expect(dead_code, reason = "the benchmark posts no forms")]
 mod browser;
 mod capabilities;
+mod chart;
 mod console;
 mod driver;
 #[path = "../support/guests.rs"]
 mod guests;
 mod hosts;
 mod http;
+mod interfaces;
 mod languages;
 mod plugins;
 mod prose;
 mod report;
 mod runs;
+mod scale;
 mod servers;
+mod shipped;
 #[path = "../support/site.rs"]
 mod site;
 mod tasks;
@@ -31,14 +34,16 @@ fn main() -> ExitCode {
     }
     // Everything is built before anything is timed.
     let guests = hosts::Guests::build();
-    let mut report = report::Report::start();
+    let mut report = report::Report::default();
     type Group = fn(&hosts::Guests, &mut report::Report);
-    let groups: [(&str, Group); 17] = [
+    let groups: [(&str, Group); 19] = [
         ("calls", plugins::calls),
         ("launch", plugins::launch),
         ("many", plugins::many),
         ("fairness", plugins::fairness),
-        ("text", plugins::text),
+        ("shipped", shipped::run),
+        ("scale", scale::run),
+        ("interfaces", interfaces::run),
         ("languages", languages::calls),
         ("compiling", languages::compiling),
         ("http", http::echo),
@@ -52,9 +57,10 @@ fn main() -> ExitCode {
         ("console", console::pages),
         ("million", tasks::million),
     ];
-    for (_, group) in
+    for (name, group) in
         groups.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|it| it == name))
     {
+        report.begin(name);
         group(&guests, &mut report);
     }
     report.finish()

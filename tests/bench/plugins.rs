@@ -203,35 +203,3 @@ pub fn fairness(guests: &Guests, report: &mut Report) {
         ("the limit", 0.02),
     );
 }
-
-/// The shipped plugin has no peer, so each tool is set against itself on a tenth of the input.
-pub fn text(guests: &Guests, report: &mut Report) {
-    let board = Pegboard::with(&guests.component, 0);
-    let (mut large, mut small) = (board.client(), board.client());
-    let works = |bytes| {
-        let text = prose(bytes);
-        let numbered: String =
-            text.lines().enumerate().map(|(number, line)| format!("{number} {line}\n")).collect();
-        let encoded = data_encoding::BASE64.encode(text.as_bytes());
-        [
-            ("hash", json!({"text": text})),
-            ("diff", json!({"old": numbered, "new": numbered.replace("00 ", "00! ")})),
-            ("regex", json!({"text": text, "pattern": r"(\d+) lines", "replacement": "$1 rows"})),
-            ("encode", json!({"text": text})),
-            ("decode", json!({"text": encoded})),
-        ]
-        .map(|(tool, arguments)| {
-            (tool, Work::call(&format!("text__{tool}"), arguments, r#""isError":false"#))
-        })
-    };
-    for ((tool, work), (_, tenth)) in works(1 << 20).iter().zip(&works((1 << 20) / 10)) {
-        let beside = ("a tenth of the input", || small.latency(tenth, 9));
-        report.compare(
-            &format!("`text__{tool}`, 1 MiB"),
-            Unit::Seconds,
-            Target::None,
-            || large.latency(work, 3),
-            beside,
-        );
-    }
-}

@@ -1,4 +1,4 @@
-//! Prints the results as a Markdown table, and fails the run if a target is missed.
+//! Prints the results as Markdown tables and a chart, and fails the run if a target is missed.
 
 use std::process::ExitCode;
 
@@ -20,16 +20,17 @@ pub enum Target {
     None,
 }
 
+#[derive(Default)]
 pub struct Report {
     missed: usize,
+    charted: Vec<(String, f64)>,
 }
 
 impl Report {
-    pub fn start() -> Self {
+    pub fn begin(&self, group: &str) {
         println!(
-            "| Work | pegboard | Beside | Its figure | Ratio | Target |\n|---|---|---|---|---|---|"
+            "\n`{group}`\n\n| Work | pegboard | Beside | Its figure | Ratio | Target |\n|---|---|---|---|---|---|"
         );
-        Self { missed: 0 }
     }
 
     /// Takes turns between the two sides, so that a slow spell of the machine hits both.
@@ -57,6 +58,7 @@ impl Report {
         let better = if matches!(unit, Unit::PerSecond) { share } else { 1.0 / share };
         let (ratio, target, met) = match target {
             Target::TimesBetter(times) => {
+                self.charted.push((format!("{work} ({peer})"), better));
                 (format!("{better:.1}× faster"), format!("{times}×"), better >= times)
             }
             Target::ShareAtMost(most) => {
@@ -77,6 +79,9 @@ impl Report {
     }
 
     pub fn finish(self) -> ExitCode {
+        let chart = concat!(env!("CARGO_TARGET_TMPDIR"), "/performance.svg");
+        std::fs::write(chart, crate::chart::draw(&self.charted)).unwrap();
+        eprintln!("the chart is {chart}");
         if self.missed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
     }
 }

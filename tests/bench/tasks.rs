@@ -221,6 +221,7 @@ pub fn million(guests: &Guests, report: &mut Report) {
         limit,
     );
     drop((large, small));
+    crate::interfaces::on_tasks(&large_board, "1,000,000", report);
     let restart = |board: &Pegboard| {
         board.run(&["stop"]);
         run_time(board.command(&["task", "show", "1"]))

@@ -13,10 +13,19 @@ use super::Pegboard;
 pub static PUPPET: LazyLock<PathBuf> = LazyLock::new(|| {
     let target_dir = Path::new(env!("PEGBOARD_PLUGIN_TARGET_DIR"));
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--quiet", "--locked", "--package", "puppet"]);
+    cargo.args([
+        "build",
+        "--quiet",
+        "--locked",
+        "--package",
+        "puppet",
+        "--benches",
+        "--message-format=json",
+    ]);
     cargo.arg("--target-dir").arg(target_dir).env("CARGO_ENCODED_RUSTFLAGS", "");
-    assert!(cargo.status().unwrap().success(), "the puppet did not build");
-    target_dir.join("debug/puppet")
+    let messages = super::stdout_of(cargo.output().unwrap());
+    let mut messages = messages.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    messages.find_map(|it| it["executable"].as_str().map(PathBuf::from)).unwrap()
 });
 
 /// A `[servers.KEY]` entry that runs the puppet as a child. Further settings may follow it.

@@ -60,6 +60,11 @@ fn serve(stream: impl Read + Write) -> io::Result<()> {
             ("/deep", _) => {
                 ("200 OK\r\ncontent-type: text/html".to_owned(), "<div>".repeat(95) + "bottom")
             }
+            _ if let Some(count) = path.strip_prefix("/paragraphs/") => (
+                "200 OK\r\ncontent-type: text/html".to_owned(),
+                "<p>Ferns like <a href='/shade'>shade</a> best.</p>\n"
+                    .repeat(count.parse().unwrap()),
+            ),
             ("/silent", _) => return io::copy(stream, &mut io::sink()).map(drop),
             ("/endless", _) => {
                 stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-type: text/plain\r\n\r\n")?;

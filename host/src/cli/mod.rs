@@ -173,6 +173,9 @@ enum Command {
     Plugin(plugin::Command),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    #[command(hide = true)]
+    Man { dir: PathBuf },
     /// The host's compiler process
     #[command(hide = true)]
     Compile,
@@ -236,6 +239,11 @@ fn run(Cli { home, command }: Cli) -> Result<ExitCode> {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "pegboard", &mut script);
             output::data(str::from_utf8(&script)?)
+        }
+        Command::Man { dir } => {
+            let mut command = Cli::command().disable_help_subcommand(true);
+            command.build();
+            Ok(clap_mangen::generate_to(command, dir)?)
         }
         Command::Init { id } => configure::init(&home()?, id),
         Command::Connect(options) => connect::show(&home()?, options),
