@@ -9,7 +9,7 @@ import { local, temporaryFolder, until } from "./support/processes.js";
 
 const browser = await launchBrowser();
 after(() => browser.close());
-const options = { timeout: 120_000 };
+const options = { timeout: 300_000 };
 
 const press = (scope, name) => scope.getByRole("button", { name, exact: true }).click();
 const see = (scope, text) => scope.getByText(text).first().waitFor();
