@@ -93,6 +93,26 @@ fn every_change_from_any_path_is_announced_once_in_both_eras_and_on_both_transpo
 }
 
 #[test]
+fn a_session_without_a_stream_keeps_a_short_backlog_that_names_each_changed_resource() {
+    let board = Pegboard::new();
+    let (mut writer, session) = (board.client(), board.web().session("2025-11-25"));
+    let last = "pegboard://tasks/T-201";
+    for uri in [INBOX, TASK, last] {
+        session.request("resources/subscribe", json!({"uri": uri}));
+    }
+    let calls: Vec<_> =
+        (0..201).map(|_| writer.send_call("tasks__add_task", json!({"title": "a"}))).collect();
+    calls.into_iter().for_each(|id| drop(writer.reply(id)));
+
+    let mut stream = BufReader::new(session.send("GET", "").into_body().into_reader());
+    let uris = std::iter::repeat_with(|| next_event(&mut stream)["params"]["uri"].take());
+    let backlog: Vec<_> = uris.take_while(|uri| uri != last).collect();
+
+    assert!(backlog.len() < 50, "{}", backlog.len());
+    assert!(backlog.contains(&TASK.into()) && backlog.contains(&INBOX.into()));
+}
+
+#[test]
 fn an_announced_change_can_be_read() {
     let board = Pegboard::new();
     let (mut watcher, mut writer) = (board.client(), board.client());

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::{Arc, Weak};
 
+use futures_util::{Stream, stream};
 use parking_lot::Mutex;
 use pegboard_store::{Changes, ListId, TaskChange, TaskId};
 use tokio::sync::{Notify, watch};
@@ -10,6 +11,9 @@ use tokio::sync::{Notify, watch};
 pub const MAX_SUBSCRIPTIONS: usize = 10_000;
 /// A subscriber that falls this far behind is told only once of each topic.
 const MAX_BEHIND: usize = 2 * MAX_SUBSCRIPTIONS;
+/// The same while nobody listens, on top of two for each topic. Thousands of HTTP sessions may be
+/// kept whose clients have gone without a word.
+const MAX_UNATTENDED: usize = 32;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Topic {
@@ -46,6 +50,7 @@ pub struct Inbox {
 #[derive(Default)]
 struct InboxState {
     is_registered: bool,
+    listeners: usize,
     /// With the subscriber's own name for each.
     topics: HashMap<Topic, Arc<str>>,
     unread: VecDeque<Notice>,
@@ -122,7 +127,12 @@ impl Inbox {
         state.unread.retain(|notice| notice.topic != *topic);
     }
 
-    pub async fn next(&self) -> Notice {
+    pub fn listen(self: Arc<Self>) -> impl Stream<Item = Notice> {
+        self.state.lock().listeners += 1;
+        stream::unfold(Listener(self), async |listener| Some((listener.0.next().await, listener)))
+    }
+
+    async fn next(&self) -> Notice {
         loop {
             if let Some(notice) = self.state.lock().unread.pop_front() {
                 return notice;
@@ -132,19 +142,29 @@ impl Inbox {
     }
 
     fn deliver(&self, topics: &[Topic], changes: &Arc<Changes>) {
-        let InboxState { topics: wanted, unread, .. } = &mut *self.state.lock();
+        let InboxState { topics: wanted, unread, listeners, .. } = &mut *self.state.lock();
         let matches = topics.iter().filter_map(|topic| wanted.get_key_value(topic));
         unread.extend(matches.map(|(topic, name)| Notice {
             topic: topic.clone(),
             name: name.clone(),
             changes: changes.clone(),
         }));
-        if unread.len() > MAX_BEHIND {
+        let most = if *listeners > 0 { MAX_BEHIND } else { MAX_UNATTENDED + 2 * wanted.len() };
+        if unread.len() > most {
             let mut seen = HashSet::new();
             unread.retain(|notice| seen.insert(notice.topic.clone()));
+            unread.shrink_to_fit();
         }
         if !unread.is_empty() {
             self.arrived.notify_one();
         }
+    }
+}
+
+struct Listener(Arc<Inbox>);
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        self.0.state.lock().listeners -= 1;
     }
 }

@@ -88,9 +88,7 @@ impl Session {
             .map(|method| (method, json!({})));
 
         let session = self.clone();
-        let notices = stream::unfold(subscriptions.inbox.clone(), async |inbox| {
-            Some((inbox.next().await, inbox))
-        });
+        let notices = subscriptions.inbox.clone().listen();
         let of_tasks = notices.filter_map(move |notice| ready(session.describe(&notice)));
         let updates =
             stream::select(of_tasks, subscriptions.changed_uris().map(|uri| json!({"uri": uri})));
