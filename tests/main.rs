@@ -6,6 +6,7 @@ mod claims;
 mod cli;
 mod config;
 mod console;
+mod endurance;
 mod events;
 mod faults;
 mod http;

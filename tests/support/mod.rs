@@ -18,7 +18,11 @@ use serde_json::Value;
 use tempfile::TempDir;
 pub use web::{Web, next_event, web_as, web_with};
 
-pub const EXECUTABLE: &str = env!("CARGO_BIN_EXE_pegboard");
+/// `PEGBOARD_EXECUTABLE` is the absolute path of another build. Cargo rebuilds the tests when it changes.
+pub const EXECUTABLE: &str = match option_env!("PEGBOARD_EXECUTABLE") {
+    Some(path) => path,
+    None => env!("CARGO_BIN_EXE_pegboard"),
+};
 /// Only a test that has failed waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
