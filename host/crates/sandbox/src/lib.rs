@@ -29,6 +29,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
+pub use capabilities::storage::storage_cost;
 pub use code::{Code, Origin};
 pub use compiler::{Compiler, compile_from_stdin};
 pub use contract::{Answer, Argument, CallerInfo, Content, Description, Hints, Media, Tool, Value};

@@ -12,6 +12,7 @@ use parking_lot::{Mutex, RwLock};
 use redb::backends::FileBackend;
 use redb::{ReadableDatabase, ReadableTable, StorageBackend};
 
+use crate::image::Images;
 use crate::overlay::Overlay;
 use crate::records::FORMAT;
 use crate::runs::RunnerLists;
@@ -28,6 +29,7 @@ pub struct Database {
     /// Each reader holds a share.
     readers: Arc<RwLock<()>>,
     pub runner: RunnerLists,
+    pub images: Images,
 }
 
 enum State {
@@ -59,6 +61,9 @@ impl Database {
     pub fn open<B: StorageBackend>(
         backend: impl Fn() -> io::Result<B> + Send + Sync + 'static,
     ) -> Result<Self, OpenError> {
+        let images = Images::default();
+        let watching = images.clone();
+        let backend = move || backend().map(|file| watching.watch(file));
         let reopen = move || match open_checked(backend()?) {
             Err(OpenError::Io(cause)) => Ok(Handle {
                 snapshot: None,
@@ -72,6 +77,7 @@ impl Database {
             reopen: Box::new(reopen),
             readers: Arc::default(),
             runner: RunnerLists::default(),
+            images,
         })
     }
 
@@ -138,7 +144,7 @@ impl Database {
     }
 }
 
-fn open_checked(backend: impl StorageBackend) -> Result<redb::Database, OpenError> {
+pub fn open_checked(backend: impl StorageBackend) -> Result<redb::Database, OpenError> {
     if backend.len().map_err(io::Error::other)? == 0 {
         return Err(OpenError::Damaged("it is empty".to_owned()));
     }

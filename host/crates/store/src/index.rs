@@ -17,7 +17,7 @@ const BLOCK: u64 = u64::BITS as u64;
 const SIZE_BLOCK: u64 = u64::MAX;
 
 /// Names one stored set. Its first byte is its kind, in lower case if its size is kept.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Facet(Vec<u8>);
 
 impl Facet {
@@ -122,7 +122,7 @@ impl Facet {
     }
 
     fn is_sized(&self) -> bool {
-        self.0[0].is_ascii_lowercase()
+        self.0.first().is_some_and(u8::is_ascii_lowercase)
     }
 }
 
@@ -159,6 +159,30 @@ impl<T: Transaction> Tables<T> {
 
     pub fn has_members(&self, facet: &Facet) -> Result<bool, Error> {
         Ok(self.next_block(Set::Stored(facet), 0)?.is_some())
+    }
+
+    /// Visits each member of each set, and says whether the sizes that are kept are right.
+    pub fn visit_index(&self, mut visit: impl FnMut(&Facet, TaskId)) -> Result<bool, Error> {
+        // A set's size follows its blocks, and brings the count back to zero.
+        let (mut facet, mut count, mut is_sound) = (Facet(Vec::new()), 0, true);
+        for entry in self.index.iter()? {
+            let (key, value) = entry?;
+            let ((name, block), mut bits) = (key.value(), value.value());
+            if name != facet.0 {
+                is_sound &= count == 0;
+                facet = Facet(name.to_owned());
+            }
+            if block == SIZE_BLOCK {
+                is_sound &= std::mem::take(&mut count) == bits;
+                continue;
+            }
+            count += if facet.is_sized() { u64::from(bits.count_ones()) } else { 0 };
+            while bits != 0 {
+                visit(&facet, TaskId(block.wrapping_mul(BLOCK) + u64::from(bits.trailing_zeros())));
+                bits &= bits - 1;
+            }
+        }
+        Ok(is_sound && count == 0)
     }
 
     fn bits(&self, facet: &Facet, block: u64) -> Result<u64, Error> {

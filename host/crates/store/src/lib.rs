@@ -4,11 +4,13 @@
 //! a refused one has changed nothing.
 
 mod changes;
+mod checkup;
 mod current_work;
 mod database;
 mod error;
 mod graph;
 mod ids;
+mod image;
 mod index;
 mod listing;
 mod migration;
@@ -36,6 +38,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use changes::{Changes, TaskChange};
+pub use checkup::{Checkup, StorageCost};
 use database::Database;
 pub use error::{Error, OpenError, Refusal};
 pub use ids::{ClaimId, ListId, TaskId};

@@ -74,6 +74,31 @@ impl<T: Transaction> Tables<T> {
         }
         Ok(blocks.into_iter().collect())
     }
+
+    /// Visits each filed term of each task, and says whether every id is in the chunk for it.
+    pub fn visit_words(&self, mut visit: impl FnMut(&[u8], TaskId)) -> Result<bool, Error> {
+        let (mut previous, mut floor, mut is_sound) = (Vec::new(), 0, true);
+        for entry in self.words.iter()? {
+            let (key, chunk) = entry?;
+            let (Some(([term @ .., 0], bound)), Ok(ids)) =
+                (key.value().split_last_chunk(), unpack(chunk.value()))
+            else {
+                is_sound = false;
+                continue;
+            };
+            if term != previous {
+                (previous, floor) = (term.to_owned(), 0);
+            }
+            let bound = u64::from_be_bytes(*bound);
+            for id in ids {
+                is_sound &= floor < id && id <= bound;
+                floor = id;
+                visit(term, TaskId(id));
+            }
+            floor = bound;
+        }
+        Ok(is_sound)
+    }
 }
 
 impl Writing<'_> {

@@ -16,6 +16,11 @@ const PAGE_BYTES: usize = 1 << 20;
 
 type Entries = Vec<(Vec<u8>, Vec<u8>)>;
 
+/// What an entry counts as against the quota.
+pub fn storage_cost(key: &[u8], value: &[u8]) -> u64 {
+    (key.len() + value.len() + OVERHEAD) as u64
+}
+
 pub struct Transaction {
     snapshot: Box<dyn Snapshot>,
     /// A call that only reads has none.
@@ -57,9 +62,7 @@ impl Transaction {
             ));
         }
         let stored = self.snapshot.get(&key)?;
-        let cost = |value: &Option<Vec<u8>>| {
-            value.as_ref().map_or(0, |value| (key.len() + value.len() + OVERHEAD) as u64)
-        };
+        let cost = |value: &Option<Vec<u8>>| value.as_ref().map_or(0, |it| storage_cost(&key, it));
         let before = self.used.map_or_else(|| self.snapshot.used(), Ok)?;
         let used =
             before.saturating_sub(cost(self.writes.get(&key).unwrap_or(&stored))) + cost(&value);

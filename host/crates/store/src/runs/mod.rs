@@ -55,7 +55,7 @@ pub struct RunState {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Rush {
     /// Its key in `rushed`. The highest goes first.
-    number: u64,
+    pub number: u64,
     by_operator: bool,
     /// The message to resume with.
     resume: Option<String>,

@@ -1,16 +1,13 @@
+mod checkup;
 mod crashes;
 mod model;
 mod opening;
 mod rules;
 mod search;
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use pollster::FutureExt;
-use redb::{ReadableTable, ReadableTableMetadata};
 
 use crate::database::Database;
-use crate::index::{Facet, Set};
 use crate::*;
 
 fn memory_store() -> Store {
@@ -65,68 +62,13 @@ fn ids(page: &Page) -> Vec<u64> {
     page.rows.iter().map(|row| row.head.id.0).collect()
 }
 
-/// Works every index out afresh from the tasks, and finds nothing more or less in the file.
+fn storage_cost(key: &[u8], value: &[u8]) -> u64 {
+    (key.len() + value.len()) as u64
+}
+
+#[track_caller]
 fn assert_indexes_agree(store: &Store) {
-    let tables = store.read().unwrap().0;
-    let heads: Vec<_> = tables
-        .heads
-        .iter()
-        .unwrap()
-        .map(|it| tables.head(TaskId(it.unwrap().0.value())).unwrap())
-        .collect();
-    let (mut sets, mut terms) =
-        (BTreeMap::<Facet, BTreeSet<TaskId>>::new(), BTreeMap::<String, BTreeSet<u64>>::new());
-    for head in &heads {
-        for facet in Facet::all_of(head) {
-            sets.entry(facet).or_default().insert(head.id);
-        }
-        for dependency in head.depends_on.iter().map(|id| tables.head(*id).unwrap()) {
-            Facet::blocking(head.id, dependency.status)
-                .map(|facet| sets.entry(facet).or_default().insert(dependency.id));
-        }
-        assert_eq!(head.blocked, tables.is_blocked(head.id).unwrap());
-        for term in tables.terms(&tables.task(head.id).unwrap()).unwrap().iter() {
-            terms.entry(term.to_owned()).or_default().insert(head.id.0);
-        }
-    }
-    for (facet, members) in &sets {
-        let stored: BTreeSet<_> =
-            tables.members(&[Set::Stored(facet)], TaskId(0)).map(Result::unwrap).collect();
-        assert_eq!(&stored, members, "{facet:?}");
-    }
-    let entries = tables
-        .index
-        .iter()
-        .unwrap()
-        .map(Result::unwrap)
-        .filter(|(key, _)| key.value().1 != u64::MAX);
-    assert_eq!(
-        entries.map(|(_, bits)| bits.value().count_ones() as usize).sum::<usize>(),
-        sets.values().map(BTreeSet::len).sum()
-    );
-    let stored_terms = tables.words.iter().unwrap().map(|it| {
-        it.unwrap()
-            .0
-            .value()
-            .split_last_chunk::<9>()
-            .map(|(term, _)| String::from_utf8(term.to_vec()).unwrap())
-            .unwrap()
-    });
-    for prefix in stored_terms.chain(terms.keys().cloned()).collect::<BTreeSet<_>>() {
-        let expected: BTreeSet<_> = terms
-            .range(prefix.clone()..)
-            .take_while(|(it, _)| it.starts_with(&prefix))
-            .flat_map(|(_, ids)| ids)
-            .collect();
-        let blocks = tables.with_prefix(&prefix).unwrap();
-        let found: Vec<_> =
-            tables.members(&[Set::Found(&blocks)], TaskId(0)).map(|id| id.unwrap().0).collect();
-        assert!(found.iter().eq(expected), "{prefix}");
-    }
-    assert_eq!(
-        tables.leases.len().unwrap() as usize,
-        heads.iter().filter(|head| head.claim.is_some()).count()
-    );
+    assert_eq!(store.check(storage_cost).unwrap().faults, [""; 0]);
 }
 
 #[test]
