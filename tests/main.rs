@@ -6,6 +6,7 @@ mod claims;
 mod cli;
 mod config;
 mod console;
+mod doctor;
 mod events;
 mod faults;
 mod http;

@@ -114,8 +114,12 @@ impl Home {
         self.data_dir().join("rules.json")
     }
 
+    pub fn logins_dir(&self) -> PathBuf {
+        self.data_dir().join("logins")
+    }
+
     pub fn login(&self, server: &ServerId) -> PathBuf {
-        self.data_dir().join("logins").join(server.file_stem() + ".json")
+        self.logins_dir().join(server.file_stem() + ".json")
     }
 
     /// For a server whose secrets depend on the caller, each key has its own.

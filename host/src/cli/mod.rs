@@ -7,6 +7,7 @@ mod check;
 mod client;
 mod configure;
 mod connect;
+mod doctor;
 mod keys;
 mod logs;
 mod mcp;
@@ -62,6 +63,11 @@ enum Command {
     Stdio(stdio::Options),
     /// Show the host and the state of each source
     Status {
+        #[arg(long)]
+        json: bool,
+    },
+    /// Check the home, config, database, plugins, servers and runtimes; exits with 1 on a problem
+    Doctor {
         #[arg(long)]
         json: bool,
     },
@@ -218,6 +224,7 @@ fn run(Cli { home, command }: Cli) -> Result<ExitCode> {
         Command::Call { tool, arguments, profile } => {
             return calls::call(|| client(Some(profile)), &tool, &arguments);
         }
+        Command::Doctor { json } => return doctor::run(&home()?, json),
         Command::Serve { detached: true, .. } => serve::detached(home()?),
         Command::Serve { listen, .. } => serve::foreground(home()?, listen),
         Command::Stdio(options) => stdio::run(&home()?, options),

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use parking_lot::Mutex;
-use pegboard_sandbox::{LoadError, Origin};
+use pegboard_sandbox::LoadError;
 use tokio::time::Instant;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::AbortOnDropHandle;
@@ -136,7 +136,7 @@ impl Host {
                 }
                 Err(error) => error,
             };
-            let cause = explain(&supply, &error);
+            let cause = supply.explain(&error);
             if !(supply.spares_predecessor(&self.home, &key) && self.carry_on(&key, &cause)) {
                 self.set_state(&key, failed(&key, cause));
             }
@@ -231,17 +231,6 @@ fn wanted(
         stamps.collect(),
         Terms::of(home, config, entry, secrets)?.into(),
     ))
-}
-
-fn explain(supply: &Supply, error: &anyhow::Error) -> String {
-    let remedy = match (supply, error.downcast_ref()) {
-        (Supply::Ready(Origin::Pinned(..)), Some(LoadError::Mismatch)) => {
-            "; delete the file, and the pinned version is downloaded again"
-        }
-        _ => "",
-    };
-    let file = supply.path().map(|it| format!("{}: ", it.display())).unwrap_or_default();
-    format!("{file}{error:#}{remedy}")
 }
 
 fn failed(key: &EntryKey, cause: String) -> State {

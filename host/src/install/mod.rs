@@ -16,7 +16,7 @@ pub use download::{Download, Wish, prune};
 pub use examination::{Examined, Examiner, Setting};
 pub use lock::{Lock, Locked};
 use pegboard_registry::{PublicKey, Remote};
-use pegboard_sandbox::{Origin, Sandbox};
+use pegboard_sandbox::{LoadError, Origin, Sandbox};
 pub use review::{Finding, Severity};
 
 use crate::config::{Config, EntryKey, PluginEntry};
@@ -138,6 +138,18 @@ impl Supply {
         let Self::Remote(wish) = self else { return false };
         let locked = Lock::read(home).ok().and_then(|mut it| it.plugins.remove(key));
         locked.is_some_and(|it| it.is_signed_by(wish.signer.as_ref()))
+    }
+
+    /// Words for a failure to obtain or load it.
+    pub fn explain(&self, error: &anyhow::Error) -> String {
+        let remedy = match (self, error.downcast_ref()) {
+            (Self::Ready(Origin::Pinned(..)), Some(LoadError::Mismatch)) => {
+                "; delete the file, and the pinned version is downloaded again"
+            }
+            _ => "",
+        };
+        let file = self.path().map(|it| format!("{}: ", it.display())).unwrap_or_default();
+        format!("{file}{error:#}{remedy}")
     }
 
     pub fn path(&self) -> Option<&Path> {

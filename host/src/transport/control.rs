@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 use std::time::UNIX_EPOCH;
 
-use pegboard_store::{ImportReport, ListId, TaskId};
+use pegboard_store::{Checkup, ImportReport, ListId, TaskId};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -71,6 +71,8 @@ pub enum Request {
     List(Vec<PathBuf>),
     /// Comes with one descriptor. Answers follow each other until one is not `Progress`.
     Transfer(Transfer),
+    /// All of the database. `Progress` comes at once, since the outcome may take long.
+    Check,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -165,6 +167,7 @@ pub enum Answer {
     /// Tasks so far.
     Progress(u64),
     Imported(ImportReport),
+    Checked(Checkup),
     Refused(String),
 }
 

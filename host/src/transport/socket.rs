@@ -120,6 +120,14 @@ async fn converse(host: &Arc<Host>, mut stream: UnixStream) -> Result<()> {
             let last = outcome.unwrap_or_else(|error| Answer::Refused(error.to_string()));
             stream.write_all(&Line::encode(&host.build, &last)?).await?;
         }
+        Ok(Request::Check) => {
+            answer(Answer::Progress(0)).await?;
+            let operations = host.operations.clone();
+            let check = move || operations.store().check(pegboard_sandbox::storage_cost);
+            let outcome = tokio::task::spawn_blocking(check).await?;
+            answer(outcome.map_or_else(|why| Answer::Refused(why.to_string()), Answer::Checked))
+                .await?;
+        }
         Err(_) => answer(Answer::Refused("the host does not know this request".into())).await?,
     }
     Ok(())

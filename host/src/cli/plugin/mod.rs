@@ -26,6 +26,8 @@ use super::client::{self, Found};
 use super::output::{self, remark};
 use super::{configure, status};
 
+pub use summary::ungranted;
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Make a project with one tool, a test and a README

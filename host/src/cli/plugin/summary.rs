@@ -86,15 +86,21 @@ pub fn show_findings(findings: &[Finding]) -> Result<()> {
     })
 }
 
-/// What it asks for and lacks.
 pub fn show_ungranted(key: &impl std::fmt::Display, permissions: &Permissions) -> Result<()> {
-    for standing in permissions.standings().into_iter().filter(|it| !it.missing.is_empty()) {
+    ungranted(key, permissions).try_for_each(say)
+}
+
+/// What it asks for and lacks.
+pub fn ungranted(
+    key: &impl std::fmt::Display,
+    permissions: &Permissions,
+) -> impl Iterator<Item = String> {
+    permissions.standings().into_iter().filter(|it| !it.missing.is_empty()).map(move |standing| {
         let (missing, capability) = (standing.missing.join(", "), standing.capability);
-        say(visible(&format!(
+        visible(&format!(
             "not granted: {missing}; to grant it, set allow.{capability} under [plugins.{key}]"
-        )))?;
-    }
-    Ok(())
+        ))
+    })
 }
 
 fn section(title: &str, if_empty: &str, lines: &[String]) -> Result<()> {
