@@ -9,6 +9,7 @@ mod console;
 mod doctor;
 mod events;
 mod faults;
+mod frozen;
 mod http;
 mod installing;
 mod lifecycle;
