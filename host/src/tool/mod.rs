@@ -1,6 +1,7 @@
 //! What every source and transport has in common: a tool, its arguments and its outcome.
 
 mod arguments;
+mod keywords;
 mod nesting;
 mod outcome;
 mod question;

@@ -4,10 +4,12 @@ use percent_encoding::percent_decode_str;
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
 
-use super::schema::{TYPES, also, subschemas};
+use super::keywords;
+use super::schema::{also, subschemas};
 
 const MAX_SUBSCHEMAS: usize = 10_000;
 const MAX_DEPTH: usize = 64;
+const MAX_COPIED: usize = 1 << 20;
 const DEFINITIONS: [&str; 2] = ["$defs", "definitions"];
 /// These have no bearing on what a schema accepts.
 const ANNOTATIONS: [&str; 8] = [
@@ -37,8 +39,13 @@ const RELATIVE: [&str; 10] = [
 /// Checks the root, and replaces each reference by its target unless it is recursive.
 pub fn inline(mut schema: JsonObject) -> Result<JsonObject, String> {
     let root = Value::Object(schema.clone());
-    let mut inliner =
-        Inliner { root: &root, open: Vec::new(), budget: MAX_SUBSCHEMAS, recursive: false };
+    let mut inliner = Inliner {
+        root: &root,
+        open: Vec::new(),
+        budget: MAX_SUBSCHEMAS,
+        copied: 0,
+        recursive: false,
+    };
     for keyword in DEFINITIONS {
         schema.shift_remove(keyword);
     }
@@ -66,14 +73,20 @@ pub fn inline(mut schema: JsonObject) -> Result<JsonObject, String> {
     Ok(schema)
 }
 
-/// Rewriting may have moved what a recursive reference points at.
+/// Checks the definitions that nothing has led to, and the recursive references, whose targets
+/// rewriting may have moved.
 pub fn check_remaining(schema: &mut JsonObject) -> Result<(), String> {
     let (mut references, mut unvisited) = (Vec::new(), vec![&mut *schema]);
     while let Some(schema) = unvisited.pop() {
+        keywords::check(schema)?;
         references.extend(schema.get("$ref").and_then(Value::as_str).map(str::to_owned));
         unvisited.extend(subschemas(schema));
     }
-    let root = if references.is_empty() { Value::Null } else { schema.clone().into() };
+    if references.is_empty() {
+        schema.retain(|keyword, _| !DEFINITIONS.contains(&keyword.as_str()));
+        return Ok(());
+    }
+    let root = schema.clone().into();
     match references.iter().find(|it| target_of(&root, it).is_none()) {
         Some(it) => Err(format!("its schema refers back to {it:.200}; move that to `$defs`")),
         None => Ok(()),
@@ -90,6 +103,8 @@ struct Inliner<'a> {
     open: Vec<String>,
     /// References can multiply a schema without bound.
     budget: usize,
+    /// Bytes so far, since one part can be large too.
+    copied: usize,
     recursive: bool,
 }
 
@@ -101,7 +116,7 @@ impl Inliner<'_> {
             ));
         }
         self.budget -= 1;
-        check_keywords(schema)?;
+        keywords::check(schema)?;
         subschemas(schema).into_iter().try_for_each(|child| self.visit(child, depth + 1))?;
         let Some(reference) = schema.get("$ref").and_then(Value::as_str).map(str::to_owned) else {
             return Ok(());
@@ -116,6 +131,10 @@ impl Inliner<'_> {
             Some(Value::Bool(false)) => JsonObject::from_iter([("not".to_owned(), json!({}))]),
             _ => return Err(format!("its schema refers to {reference:.200}, which is not in it")),
         };
+        self.copied += serde_json::to_vec(&target).map_or(0, |json| json.len());
+        if self.copied > MAX_COPIED {
+            return Err("the references in its schema expand to more than 1 MiB".to_owned());
+        }
         self.open.push(reference);
         self.visit(&mut target, depth + 1)?;
         self.open.pop();
@@ -144,20 +163,4 @@ fn combine(schema: &mut JsonObject, mut other: JsonObject) {
     } else {
         also(schema, other.into());
     }
-}
-
-/// Clients check these, and throw away the whole list over one that is malformed.
-fn check_keywords(schema: &JsonObject) -> Result<(), String> {
-    let is_schema = |value: &Value| value.is_object() || value.is_boolean();
-    let is_type = |value: &Value| TYPES.iter().any(|name| value == name);
-    let malformed = schema.iter().find(|(keyword, value)| match keyword.as_str() {
-        "properties" => !value.as_object().is_some_and(|named| named.values().all(is_schema)),
-        "required" => !value.as_array().is_some_and(|names| names.iter().all(Value::is_string)),
-        "type" => !value.as_array().map_or(is_type(value), |types| types.iter().all(is_type)),
-        "enum" | "anyOf" | "oneOf" | "allOf" => !value.is_array(),
-        _ => false,
-    });
-    malformed.map_or(Ok(()), |(keyword, _)| {
-        Err(format!("`{keyword}` in its schema is not valid JSON Schema"))
-    })
 }

@@ -4,6 +4,8 @@
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
 
+use super::keywords;
+
 /// Marks a string that may also be sent as an integer. Clients are told only of the string.
 pub const ALSO_INTEGER: &str = "x-also-integer";
 
@@ -49,10 +51,28 @@ pub fn tidy(schema: &mut JsonObject, nulls: Nulls) -> bool {
         "format" => !value
             .as_str()
             .is_some_and(|it| NUMBER_FORMATS.iter().any(|prefix| it.starts_with(prefix))),
-        "required" => *value != json!([]),
         _ => true,
     });
     update_draft(schema);
+    schema.retain(|keyword, value| keywords::mend(keyword, value));
+    tidy_properties(schema, nulls);
+    let had_list = split_types(schema);
+    if schema.get("type").is_some_and(|it| it == "array")
+        && !schema.contains_key("unevaluatedItems")
+    {
+        let items = schema.entry("items").or_insert(json!({}));
+        if *items == true {
+            *items = json!({});
+        }
+    }
+    let had_list =
+        subschemas(schema).into_iter().fold(had_list, |found, child| tidy(child, nulls) | found);
+    // Rewriting a property may have laid bare another `null`.
+    tidy_properties(schema, nulls);
+    had_list
+}
+
+fn tidy_properties(schema: &mut JsonObject, nulls: Nulls) {
     let required = schema.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
     for (name, property) in
         schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flatten()
@@ -67,16 +87,6 @@ pub fn tidy(schema: &mut JsonObject, nulls: Nulls) -> bool {
             drop_null(property);
         }
     }
-    let had_list = split_types(schema);
-    if schema.get("type").is_some_and(|it| it == "array")
-        && !schema.contains_key("unevaluatedItems")
-    {
-        let items = schema.entry("items").or_insert(json!({}));
-        if *items == true {
-            *items = json!({});
-        }
-    }
-    subschemas(schema).into_iter().fold(had_list, |found, child| tidy(child, nulls) | found)
 }
 
 /// Without `$schema`, a schema is read as draft 2020-12, in which these are written otherwise.
@@ -154,7 +164,9 @@ fn drop_null(property: &mut JsonObject) {
         else {
             continue;
         };
-        choices.retain(|choice| *choice != null);
+        if choices.iter().any(|choice| *choice != null) {
+            choices.retain(|choice| *choice != null);
+        }
         match (keyword, &mut **choices) {
             ("type", [only]) => property[keyword] = only.take(),
             ("anyOf", [Value::Object(only)]) => {
@@ -162,6 +174,7 @@ fn drop_null(property: &mut JsonObject) {
                 property.shift_remove(keyword);
                 only.extend(std::mem::take(property));
                 *property = only;
+                drop_null(property);
             }
             _ => {}
         }

@@ -117,9 +117,46 @@ fn a_schema_that_would_break_a_clients_whole_list_is_repaired_or_refused() {
         json!({"required": true}),
         json!({"properties": {"a": 1}}),
         json!({"properties": {"a": {"type": "int"}}}),
+        json!({"properties": {"a": {"type": []}}}),
+        json!({"properties": {"a": {"anyOf": []}}}),
+        json!({"properties": {"a": {"oneOf": ["string"]}}}),
+        json!({"properties": {"a": {"$ref": "#"}}, "$defs": {"unused": {"type": "int"}}}),
     ] {
         assert!(spec(malformed).err().unwrap().contains("not valid JSON Schema"));
     }
+}
+
+#[test]
+fn a_malformed_detail_is_dropped_and_its_tool_is_kept() {
+    for (given, mended) in [
+        (json!({"description": null, "minimum": "1", "maxLength": -1, "examples": "a"}), json!({})),
+        (json!({"type": "array", "items": "string"}), json!({"type": "array", "items": {}})),
+        (json!({"type": "array", "items": []}), json!({"type": "array", "items": {}})),
+        (json!({"required": ["a", "b", "a"]}), json!({"required": ["a", "b"]})),
+        (json!({"type": ["null", "null"]}), json!({"type": "null"})),
+    ] {
+        assert_eq!(listed(json!({"properties": {"x": given}}))["properties"]["x"], mended);
+    }
+}
+
+#[test]
+fn one_pass_leaves_no_optional_null_and_no_idle_definition() {
+    let twice = json!({"anyOf": [{"type": ["integer", "null"]}, {"type": "null"}]});
+    let node =
+        json!({"type": ["number", "string"], "properties": {"next": {"$ref": "#/$defs/Node"}}});
+    let schema = listed(json!({"$defs": {"Node": node}, "properties": {"a": twice, "b": node}}));
+    assert_eq!(
+        (&schema["properties"]["a"], schema.get("$defs")),
+        (&json!({"type": "integer"}), None)
+    );
+}
+
+#[test]
+fn a_large_definition_is_not_copied_without_bound() {
+    let uses = (0..100).map(|n| (n.to_string(), json!({"$ref": "#/$defs/Long"})));
+    let long = json!({"description": "x".repeat(100_000)});
+    let error = spec(json!({"$defs": {"Long": long}, "properties": uses.collect::<Value>()})).err();
+    assert!(error.unwrap().contains("more than 1 MiB"));
 }
 
 #[test]
