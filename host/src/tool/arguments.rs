@@ -5,8 +5,12 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::Nesting;
+
 /// An object with more members than this is refused, which keeps checking it cheap.
 const MAX_MEMBERS: usize = 10_000;
+/// In one argument that is read into a type. Small values take fifty times their text in memory.
+const MAX_VALUES: usize = 200_000;
 
 /// The members of a JSON object, read no further than a guest needs: strings are decoded, and
 /// every other value stays the text that the caller sent.
@@ -43,6 +47,9 @@ impl Arguments {
     pub fn parse<T: DeserializeOwned>(self) -> Result<T, String> {
         let members = self.0.into_iter().map(|(name, value)| match value {
             Argument::Text(text) => Ok((name, Value::String(text))),
+            Argument::Json(json) if Nesting::has_more_values_than(&json, MAX_VALUES) => {
+                Err(format!("`{name}` holds more than {MAX_VALUES} values; send fewer"))
+            }
             Argument::Json(json) => match serde_json::from_str(&json) {
                 Ok(value) => Ok((name, value)),
                 Err(error) => Err(format!("`{name}` is not valid: {error}")),

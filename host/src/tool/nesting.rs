@@ -21,6 +21,16 @@ impl Nesting {
         before.min(self.depth)
     }
 
+    /// Counts commas, so a list or object and its first value count as one.
+    pub fn has_more_values_than(json: &str, limit: usize) -> bool {
+        let mut nesting = Self::default();
+        let mut commas = json.bytes().filter(|&byte| {
+            nesting.step(byte);
+            byte == b',' && !nesting.in_string
+        });
+        json.len() > 2 * limit && commas.nth(limit - 1).is_some()
+    }
+
     pub fn is_deeper_than(json: &str, limit: usize) -> bool {
         let mut nesting = Self::default();
         json.len() > 2 * limit
