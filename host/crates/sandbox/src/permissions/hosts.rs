@@ -96,10 +96,11 @@ impl fmt::Display for HostPattern {
 }
 
 fn normal(name: &str) -> String {
+    let name = name.strip_suffix('.').unwrap_or(name);
     match address_in(name) {
         Some(IpAddr::V6(ip)) => format!("[{ip}]"),
         Some(ip) => ip.to_string(),
-        None => name.strip_suffix('.').unwrap_or(name).to_ascii_lowercase(),
+        None => name.to_ascii_lowercase(),
     }
 }
 
