@@ -9,6 +9,7 @@ mod console;
 mod events;
 mod faults;
 mod http;
+mod inputs;
 mod installing;
 mod lifecycle;
 mod planning;
