@@ -59,7 +59,6 @@ fn only_a_task_whose_run_is_over_can_be_resumed() {
     }
 }
 
-// F26
 #[test]
 fn a_run_resumes_in_its_recorded_folder_and_fails_clearly_when_that_is_gone() {
     let shop = Workshop::new();

@@ -8,7 +8,7 @@ use crate::access::peer::Peer;
 use crate::access::succeeded;
 
 /// Runs whatever follows `DO: ` in its prompt. `hold` hands the run to the test, as a [`Run`].
-/// It reads its input to the end before anything else (F25).
+/// It reads its input to the end before anything else.
 const AGENT: &str = r#"
 own="$HOME/$PEGBOARD_TASK"
 pegboard() { "$EXECUTABLE" "$@"; }

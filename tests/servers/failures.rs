@@ -2,7 +2,6 @@
 
 use super::*;
 
-// F14
 #[test]
 fn servers_that_cannot_start_say_why_and_the_rest_serve() {
     let board = Pegboard::new();

@@ -38,13 +38,11 @@ fn check(end: impl FnOnce(&Pegboard, &mut Agent, &str)) {
     wait_until(|| !all.iter().any(is_running));
 }
 
-// F15
 #[test]
 fn a_disabled_server_leaves_nothing_running() {
     check(|board, _, entry| board.configure(&format!("{entry}enabled = false")));
 }
 
-// F15
 #[test]
 fn a_removed_server_leaves_nothing_running() {
     check(|board, _, _| board.configure(""));

@@ -51,7 +51,6 @@ fn arguments_that_a_schema_marks_are_repeated_in_headers() {
     }
 }
 
-// F16
 #[test]
 fn a_forgotten_session_is_opened_again() {
     let remote = Remote::start(&["--era", "old"]);
@@ -64,7 +63,6 @@ fn a_forgotten_session_is_opened_again() {
     assert_ne!(agent.whoami("p")["session"], first);
 }
 
-// F16
 #[test]
 fn a_call_that_gets_404_is_tried_again_only_once() {
     let matrix = Matrix::with(&["--lose", "tools/call"], "");

@@ -14,7 +14,6 @@ fn listed(client: &mut Client, name: &str) -> Value {
     client.tools().into_iter().find(|tool| tool["name"] == name).unwrap()
 }
 
-// F1, F2
 #[test]
 fn awkward_names_get_stable_aliases_and_are_called_by_their_own() {
     let (key, long) = ("k".repeat(24), "n".repeat(39));
@@ -39,7 +38,6 @@ fn awkward_names_get_stable_aliases_and_are_called_by_their_own() {
     assert_eq!(board.client().tool_names(), names);
 }
 
-// F3
 #[test]
 fn one_bad_tool_is_left_out_and_named() {
     let bad = [
@@ -66,7 +64,6 @@ fn one_bad_tool_is_left_out_and_named() {
     );
 }
 
-// F4, F5, F6
 #[test]
 fn schemas_are_normalised_and_the_rest_of_a_tool_is_kept() {
     let task =
@@ -92,9 +89,12 @@ fn schemas_are_normalised_and_the_rest_of_a_tool_is_kept() {
         listed(&mut client, "p__nullable")["inputSchema"]["properties"]["rows"]["items"],
         json!({"anyOf": [{"type": "object"}, {"type": "null"}]})
     );
+    assert_mentions(
+        server(&board, "p")["error"].as_str().unwrap(),
+        &["`nullable`", "list of types"],
+    );
 }
 
-// F7
 #[test]
 fn a_value_in_its_string_form_is_converted_and_all_else_is_left_to_the_server() {
     let properties = json!({

@@ -54,7 +54,6 @@ fn a_changed_secret_reaches_the_next_call() {
     }
 }
 
-// F13
 #[test]
 fn secrets_and_arguments_are_in_no_log_status_or_error() {
     let hanging_up = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -107,7 +106,6 @@ fn a_plain_argument_is_not_taken_for_a_secret() {
     assert_eq!(server(&board, "p")["stderr"][0], complaint);
 }
 
-// F10
 #[test]
 fn a_mistaken_entry_rejects_the_file() {
     for (config, parts) in [
@@ -119,6 +117,10 @@ fn a_mistaken_entry_rejects_the_file() {
             "[profiles.p.servers.a]\ncomand = \"x\"",
             &["profiles.p.servers.a", "did you mean `command`"],
         ),
+        (
+            "[servers.a-key-of-thirty-characters-abc]\ncommand = \"x\"",
+            &["not a valid key", "up to 23"],
+        ),
         ("[servers.My_Server]\ncommand = \"x\"", &["`My_Server` is not a valid key"]),
         ("[servers.a]\ncommand = \"x\"\nisolate = \"share\"", &["did you mean `shared`"]),
     ] {
@@ -126,7 +128,6 @@ fn a_mistaken_entry_rejects_the_file() {
     }
 }
 
-// F11
 #[test]
 fn a_call_to_a_hidden_tool_never_reaches_its_server() {
     let board = Pegboard::new();
@@ -143,7 +144,12 @@ fn a_call_to_a_hidden_tool_never_reaches_its_server() {
         let params = json!({"name": tool, "arguments": {}});
         let mut agents = Era::BOTH.map(|era| Agent::start(board.command(args), era, json!({})));
         replies.extend(agents.each_mut().map(|agent| agent.request("tools/call", params.clone())));
-        replies.push(web.session("2025-03-26").request("tools/call", params).1);
+        for revision in ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"] {
+            let mut client = Client::start(board.command(args));
+            client.initialize(revision);
+            replies.push(client.request("tools/call", params.clone()));
+            replies.push(web.session(revision).request("tools/call", params.clone()).1);
+        }
         replies.push(call_over_http(&web, tool, json!({})));
     }
 

@@ -18,7 +18,6 @@ fn servers_start_in_parallel() {
     }
 }
 
-// F12
 #[test]
 fn the_first_list_waits_for_a_server_that_is_new() {
     let board = Pegboard::with(&puppet::entry("p", &["--first", r#"[["sleep", 500]]"#]));
@@ -107,7 +106,6 @@ fn a_reload_or_a_restart_disturbs_only_the_server_that_it_is_about() {
     assert_eq!(agent.whoami("kept")["pid"], kept_pid);
 }
 
-// F12
 #[test]
 fn a_stale_call_is_told_that_the_server_is_off() {
     let entry = puppet::entry("p", &[]);
