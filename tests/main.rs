@@ -12,6 +12,7 @@ mod events;
 mod faults;
 mod frozen;
 mod http;
+mod inputs;
 mod installing;
 mod lifecycle;
 mod planning;
