@@ -70,6 +70,7 @@ fn values_cross_in_both_directions() {
     assert_eq!(client.text("g__bytes", json!({"count": 1 << 20})).len(), (2 << 20) + 1);
     assert_mentions(&client.error("g__bytes", json!({"count": 50 << 20})), &["too large"]);
     for (field, wrong, cause) in [
+        ("pair", json!(vec![0; 1_100_001]), "more than 1100000 values"),
         (
             "spots",
             json!([{"distance": 256}]),

@@ -3,18 +3,7 @@
 use super::*;
 use crate::servers::is_running;
 
-/// Workers of every stubborn kind. Their sleep outlasts a test's patience, and little more.
-const WORKERS: &str = r#"
-note() { echo "$1" >> "$HOME/pids"; }
-note $$
-sleep 90 & note $!
-(trap '' TERM; exec sleep 90) & note $!
-if [ "$(uname)" = Linux ]; then
-    setsid sleep 90 & note $!
-    (setsid sleep 90 & note $!)
-fi
-trap '' TERM
-"#;
+const WORKERS: &str = concat!("PIDS=$HOME/pids\n", include_str!("../support/workers.sh"));
 
 /// Expects `end` to end a run and all its workers.
 fn check(end: impl FnOnce(&Workshop, &Run)) -> (Workshop, String) {

@@ -2,20 +2,7 @@
 
 use super::*;
 
-/// The workers' sleep outlasts a test's patience, and little more, should one be left behind.
-const WRAPPER: &str = r#"
-note() { echo "$1" >> "$PIDS"; }
-sleep 90 & note $!
-(trap '' TERM; exec sleep 90) & note $!
-if [ "$(uname)" = Linux ]; then
-    setsid sleep 90 & note $!
-    (setsid sleep 90 & note $!)
-fi
-trap '' TERM
-note $$
-"$@"
-exec sleep 90
-"#;
+const WRAPPER: &str = concat!(include_str!("../support/workers.sh"), "\"$@\"\nexec sleep 90\n");
 
 /// Calls a server that has left workers of every stubborn kind, and expects `end` to end them all.
 fn check(end: impl FnOnce(&Pegboard, &mut Agent, &str)) {

@@ -7,7 +7,17 @@ use wasmtime::component::{Type, Val};
 
 use crate::{Argument, Value};
 
+/// Each takes over 100 bytes on its way in. A mebibyte fits as a `list<u8>`.
+const MAX_VALUES: usize = 1_100_000;
+
 pub fn parameters(signature: &ComponentFunc, arguments: Vec<Argument>) -> Result<Vec<Val>, String> {
+    let commas = arguments.iter().map(|it| match &it.value {
+        Value::Json(json) => memchr::memchr_iter(b',', json.as_bytes()).count(),
+        Value::Text(_) => 0,
+    });
+    if commas.sum::<usize>() > MAX_VALUES {
+        return Err(format!("the arguments hold more than {MAX_VALUES} values; send fewer"));
+    }
     let members = arguments.into_iter().map(|Argument { name, value }| match value {
         Value::Text(text) => Ok((name, text.into())),
         Value::Json(json) => match serde_json::from_str(&json) {
