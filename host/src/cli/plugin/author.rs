@@ -59,7 +59,7 @@ pub fn check(home: &Home, file: PathBuf, json: bool) -> Result<()> {
 pub fn publish(home: &Home, file: PathBuf, reference: &str) -> Result<()> {
     ensure!(
         reference.starts_with("oci://"),
-        "only a registry can be published to; name one, as in oci://ghcr.io/you/hello:0.1.0"
+        "only a registry can be published to; name one, as in oci://registry.example/you/hello:0.1.0"
     );
     let (remote, bench) = (reference.parse::<Remote>()?, Bench::new(home)?);
     let examined = bench.examine_file(&file)?;

@@ -52,7 +52,7 @@ pub enum Command {
     /// Push a component to an OCI registry
     Publish {
         file: PathBuf,
-        /// Such as oci://ghcr.io/you/hello:0.1.0
+        /// Such as oci://registry.example/you/hello:0.1.0
         reference: String,
     },
     /// Install from a path, an HTTPS URL or an OCI registry
