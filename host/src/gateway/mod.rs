@@ -14,7 +14,6 @@ mod tool_map;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 pub use call::{Call, Chain, Client, Era, Level, Log, Progress};
 pub use caller::{Caller, Identity, RunTie, Seat, Via};
 pub use catalog::{Catalog, Section};
@@ -26,7 +25,7 @@ pub use roster::{Parts, Roster};
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout, timeout_at};
 use tool_map::Route;
-pub use tool_map::ToolMap;
+pub use tool_map::{Listing, ToolMap};
 
 use crate::access::approvals::Approvals;
 use crate::access::audit::{self, Audit, Ending};
@@ -132,8 +131,7 @@ impl Gateway {
         self.map(&call.caller)
     }
 
-    /// The tools as a JSON array.
-    pub async fn listing(&self, call: &Call, scope: Scope<'_>) -> Result<Bytes, ErrorData> {
+    pub async fn listing(&self, call: &Call, scope: Scope<'_>) -> Result<Listing, ErrorData> {
         Ok(self.settled(call, |entry| entry.is_in(scope)).await?.listing(scope))
     }
 

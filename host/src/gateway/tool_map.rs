@@ -25,8 +25,22 @@ pub struct ToolMap {
 
 struct View {
     routes: HashMap<String, Arc<Route>>,
-    listing: Bytes,
+    listing: Listing,
     sections: [OnceLock<Arc<[Value]>>; 3],
+}
+
+#[derive(Clone)]
+pub struct Listing {
+    /// The tools, as an array.
+    pub json: Bytes,
+    /// What a session remembers, since abandoned ones would otherwise keep every old list.
+    pub hash: blake3::Hash,
+}
+
+impl Listing {
+    fn of(json: Bytes) -> Self {
+        Self { hash: blake3::hash(&json), json }
+    }
 }
 
 pub struct Route {
@@ -88,8 +102,8 @@ impl ToolMap {
         names.any(|name| self.policy.sees(&names::qualified(key, name)))
     }
 
-    pub fn listing(&self, scope: Scope) -> Bytes {
-        self.view(scope).map_or(Bytes::from_static(b"[]"), |view| view.listing.clone())
+    pub fn listing(&self, scope: Scope) -> Listing {
+        self.view(scope).map_or_else(|| Listing::of("[]".into()), |view| view.listing.clone())
     }
 
     pub fn route(&self, scope: Scope, name: &str) -> Option<Arc<Route>> {
@@ -150,7 +164,8 @@ impl ToolMap {
                 }
             }
         }
-        let listing = serde_json::to_vec(&listed).expect("tools are plain JSON").into();
+        let listing =
+            Listing::of(serde_json::to_vec(&listed).expect("tools are plain JSON").into());
         View { routes, listing, sections: Default::default() }
     }
 }

@@ -78,7 +78,7 @@ impl Surroundings for Around<'_> {
             .await
             .map_err(|it| it.message)?;
         let tools: Vec<rmcp::model::Tool> =
-            serde_json::from_slice(&listing).map_err(|it| it.to_string())?;
+            serde_json::from_slice(&listing.json).map_err(|it| it.to_string())?;
         let tools = tools.into_iter().filter(|it| it.name != PERMISSION_TOOL).map(|it| Tool {
             schema: it.schema_as_json_value(),
             description: it.description.unwrap_or_default().into(),

@@ -4,7 +4,6 @@
 use std::future::ready;
 use std::sync::Arc;
 
-use bytes::Bytes;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt};
 use rmcp::model::SubscriptionFilter;
@@ -31,7 +30,7 @@ impl Session {
             async move {
                 session.listing.closed().await;
                 let current = session.current_tools();
-                std::mem::replace(&mut *session.known_tools.lock(), current.clone()) != current
+                std::mem::replace(&mut *session.known_tools.lock(), current) != current
             }
         });
         self.merge(tools, true, true, self.subscriptions().clone())
@@ -57,12 +56,8 @@ impl Session {
         )
     }
 
-    pub(super) fn current_tools(&self) -> Bytes {
-        self.host
-            .gateway
-            .map(&self.caller)
-            .map(|map| map.listing(self.only.as_ref()))
-            .unwrap_or_default()
+    pub(super) fn current_tools(&self) -> Option<blake3::Hash> {
+        Some(self.host.gateway.map(&self.caller).ok()?.listing(self.only.as_ref()).hash)
     }
 
     fn merge<T: Stream<Item = ()>>(

@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Waker};
 
-use bytes::Bytes;
 use futures_util::future::{AbortHandle, Abortable, BoxFuture};
 use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, StreamExt};
@@ -41,7 +40,7 @@ pub struct Session {
     negotiated: Mutex<Option<ProtocolVersion>>,
     in_flight: Mutex<HashMap<Id, AbortHandle>>,
     /// The tool list as this client last heard of it.
-    pub(super) known_tools: Mutex<Bytes>,
+    pub(super) known_tools: Mutex<Option<blake3::Hash>>,
     /// Each `tools/list` under way holds a receiver. Its client needs no word of changes meanwhile.
     pub(super) listing: watch::Sender<()>,
     subscriptions: OnceLock<Arc<Subscriptions>>,
@@ -155,8 +154,8 @@ impl Session {
                 let Session { host, only, listing, known_tools, .. } = &*it.session;
                 let _under_way = listing.subscribe();
                 let listing = host.gateway.listing(&it.call(), only.as_ref()).await?;
-                *known_tools.lock() = listing.clone();
-                Ok(Reply::list(&it.id, "tools", &listing, &it.version))
+                *known_tools.lock() = Some(listing.hash);
+                Ok(Reply::list(&it.id, "tools", &listing.json, &it.version))
             }),
             ("initialize", true) => {
                 let wanted =
