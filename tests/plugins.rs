@@ -97,6 +97,26 @@ fn a_warm_instance_serves_only_its_own_caller() {
 }
 
 #[test]
+fn instances_stay_warm_up_to_the_limit_and_then_the_oldest_go() {
+    let keys: Vec<_> = (0..40).map(|number| format!("s{number}")).collect();
+    let board = Pegboard::with(&keys.iter().map(|key| entry(key, &SAMPLER)).collect::<String>());
+    let mut clients: Vec<_> = (0..28).map(|_| board.client()).collect();
+    let all_count = |clients: &mut [Client], expected: &str| {
+        for client in clients {
+            for key in &keys {
+                assert_eq!(client.text(&format!("{key}__count"), json!({})), expected);
+            }
+        }
+    };
+
+    all_count(&mut clients[..15], "1");
+    all_count(&mut clients[..15], "2");
+    all_count(&mut clients[15..], "1");
+    all_count(&mut clients[14..15], "3");
+    all_count(&mut clients[..1], "1");
+}
+
+#[test]
 fn more_calls_than_instances_all_get_their_turn() {
     let board = Pegboard::with_sampler("");
     let mut clients: Vec<_> = (0..10).map(|_| board.client()).collect();

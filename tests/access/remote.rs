@@ -88,6 +88,8 @@ fn commands_work_against_a_remote_host_with_the_keys_rights_and_make_no_home() {
         (&["task", "show", "1"][..], "no task T-1"),
         (&["task", "delete", "2"], "auto_deny"),
         (&["task", "done", "2"], "claim"),
+        (&["task", "log", "2"], "on the host's machine"),
+        (&["schedule", "fire", "daily"], "on the host's machine"),
         (&["call", "text__hash", r#"{"text": "a"}"#], "unknown tool"),
         (&["call", "--profile", "default", "text__hash", r#"{"text": "a"}"#], "unknown tool"),
         (&["call", "--profile", "nobody", "tasks__list_tags"], "--profile"),

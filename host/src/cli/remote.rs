@@ -1,10 +1,12 @@
 //! Carries the commands' MCP messages to the host at `PEGBOARD_URL`.
 
 use std::io;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
+use pegboard::home::Home;
 use pegboard::http_client::{self, cause_of};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{StatusCode, Url};
@@ -17,6 +19,15 @@ pub struct Remote {
     url: Url,
     /// Of the last request.
     events: BoxStream<'static, io::Result<Sse>>,
+}
+
+/// For a subcommand that no tool carries, where the same id would name another task or schedule.
+pub fn local_home(home: Option<PathBuf>, command: &str) -> Result<Home> {
+    ensure!(
+        Remote::from_environment()?.is_none(),
+        "`{command}` does not work through PEGBOARD_URL; run it on the host's machine, without that variable"
+    );
+    Home::open(home)
 }
 
 impl Remote {

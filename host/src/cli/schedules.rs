@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, Subcommand};
 use pegboard::control::Order;
-use pegboard::home::Home;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::mcp::Client;
+use super::remote::local_home;
 use super::task::style::{items, summary, text, time};
 use super::{output, runs};
 
@@ -81,7 +81,7 @@ pub fn run(home: Option<PathBuf>, Options { json, command }: Options) -> Result<
         }
         Command::Delete { id } => call("delete_schedule", json!({"scheduleId": id}))?,
         Command::Fire { id } => {
-            let task = runs::view(&Home::open(home)?, Order::Fire(id))?;
+            let task = runs::view(&local_home(home, "schedule fire")?, Order::Fire(id))?;
             return if json { output::json(&task) } else { output::styled(&summary(&task)) };
         }
         Command::List => {

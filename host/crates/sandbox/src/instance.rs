@@ -33,8 +33,8 @@ pub struct Instance {
     component: wasmtime::component::Instance,
     /// None for a plain component.
     exports: Option<contract::Plugin>,
-    /// Declared last, so that the pool's slots are free before anyone else is let in.
-    _slot: OwnedSemaphorePermit,
+    /// None while it is idle. Declared last, so that the rest is gone before another is let in.
+    pub slot: Option<OwnedSemaphorePermit>,
 }
 
 pub struct State {
@@ -95,7 +95,7 @@ impl Instance {
             Ok((component, exports.transpose()?))
         });
         match started {
-            Ok((component, exports)) => Ok(Self { store, component, exports, _slot: slot }),
+            Ok((component, exports)) => Ok(Self { store, component, exports, slot: Some(slot) }),
             Err(error) => Err(store.data().explain(error)),
         }
     }

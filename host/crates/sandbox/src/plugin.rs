@@ -132,13 +132,10 @@ impl Plugin {
         let Call { tenant, services, chain, is_nested, answer, revoked } = call;
         let (pool, owner) = (&self.sandbox.pool, Owner { plugin: self.id, tenant: tenant.id });
         let _admitted = if is_nested { None } else { Some(tenant.admit(self.id).await) };
-        let start = match pool.take(owner) {
-            Some(instance) => Ok(instance),
-            None => Err((
-                self.code.linked(&self.sandbox, &self.origin).await?.clone(),
-                pool.slot(!is_nested).await?,
-            )),
-        };
+        // Before the slot, which others could use while this compiles.
+        let linked = self.code.linked(&self.sandbox, &self.origin).await?;
+        let start =
+            pool.take(owner, pool.slot(!is_nested).await?).map_err(|slot| (linked.clone(), slot));
         if revoked.is_cancelled() && self.shared.permissions.grants != Grants::default() {
             return Err(Fault::Revoked);
         }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -12,16 +12,24 @@ use crate::instance::Instance;
 use crate::limiter::Budget;
 
 /// Further calls queue.
-pub const MAX_INSTANCES: usize = 256;
-const MAX_IDLE_BYTES: u64 = 512 << 20;
+pub const MAX_RUNNING: usize = 256;
+/// Each costs the host a system call at its start, for the guard page of a stack.
+const MAX_IDLE: usize = 768;
+const MAX_IDLE_BYTES: u64 = 1 << 30;
+pub const MAX_INSTANCES: usize = MAX_RUNNING + MAX_IDLE;
 
 pub struct Pool {
     slots: Arc<Semaphore>,
     pub budget: Arc<Budget>,
-    /// Longest idle first.
-    idle: Mutex<VecDeque<(Owner, Instance)>>,
-    waiting: AtomicUsize,
+    idle: Mutex<Idle>,
     next_id: AtomicU64,
+}
+
+#[derive(Default)]
+struct Idle {
+    /// Longest idle first.
+    instances: VecDeque<(Owner, Instance)>,
+    bytes: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,10 +41,9 @@ pub struct Owner {
 impl Default for Pool {
     fn default() -> Self {
         Self {
-            slots: Arc::new(Semaphore::new(MAX_INSTANCES)),
+            slots: Arc::new(Semaphore::new(MAX_RUNNING)),
             budget: Arc::default(),
             idle: Mutex::default(),
-            waiting: AtomicUsize::new(0),
             next_id: AtomicU64::new(0),
         }
     }
@@ -47,56 +54,59 @@ impl Pool {
         self.next_id.fetch_add(1, Ordering::Relaxed)
     }
 
-    pub fn take(&self, owner: Owner) -> Option<Instance> {
-        let mut idle = self.idle.lock();
-        let newest = idle.iter().rposition(|(it, _)| *it == owner)?;
-        idle.remove(newest).map(|(_, instance)| instance)
-    }
-
-    pub fn keep(&self, owner: Owner, instance: Instance) {
-        let mut idle = self.idle.lock();
-        if self.waiting.load(Ordering::Relaxed) > 0 {
-            return;
-        }
-        idle.push_back((owner, instance));
-        let mut total: u64 = idle.iter().map(|(_, instance)| instance.memory_used()).sum();
-        while total > MAX_IDLE_BYTES
-            && let Some((_, oldest)) = idle.pop_front()
-        {
-            total -= oldest.memory_used();
-        }
-    }
-
-    /// Room for one more instance, made by dropping an idle one if need be.
+    /// Room for one more running instance.
     pub async fn slot(&self, may_wait: bool) -> Result<OwnedSemaphorePermit, Fault> {
-        let _waiting = loop {
-            let mut idle = self.idle.lock();
-            if let Ok(slot) = self.slots.clone().try_acquire_owned() {
-                return Ok(slot);
+        match self.slots.clone().try_acquire_owned() {
+            Err(_) if may_wait => self.slots.clone().acquire_owned().await.ok(),
+            tried => tried.ok(),
+        }
+        .ok_or(Fault::Busy)
+    }
+
+    /// The slot comes back if there is no idle instance to take it.
+    pub fn take(
+        &self,
+        owner: Owner,
+        slot: OwnedSemaphorePermit,
+    ) -> Result<Instance, OwnedSemaphorePermit> {
+        let mut idle = self.idle.lock();
+        let newest = idle.instances.iter().rposition(|(it, _)| *it == owner);
+        match newest.and_then(|newest| idle.remove(newest)) {
+            Some(mut instance) => {
+                instance.slot = Some(slot);
+                Ok(instance)
             }
-            if idle.pop_front().is_none() {
-                break may_wait.then(|| Waiting::new(&self.waiting)).ok_or(Fault::Busy)?;
-            }
-        };
-        self.slots.clone().acquire_owned().await.map_err(|_| Fault::Busy)
+            None => Err(slot),
+        }
+    }
+
+    pub fn keep(&self, owner: Owner, mut instance: Instance) {
+        // Held until any instance that makes way is gone.
+        let _slot = instance.slot.take();
+        let mut idle = self.idle.lock();
+        idle.bytes += instance.memory_used();
+        idle.instances.push_back((owner, instance));
+        while idle.instances.len() > MAX_IDLE || idle.bytes > MAX_IDLE_BYTES {
+            idle.remove(0);
+        }
     }
 
     pub fn discard(&self, doomed: impl Fn(Owner) -> bool) {
-        self.idle.lock().retain(|(owner, _)| !doomed(*owner));
+        let Idle { instances, bytes } = &mut *self.idle.lock();
+        instances.retain(|(owner, instance)| {
+            let is_doomed = doomed(*owner);
+            if is_doomed {
+                *bytes -= instance.memory_used();
+            }
+            !is_doomed
+        });
     }
 }
 
-struct Waiting<'a>(&'a AtomicUsize);
-
-impl<'a> Waiting<'a> {
-    fn new(count: &'a AtomicUsize) -> Self {
-        count.fetch_add(1, Ordering::Relaxed);
-        Self(count)
-    }
-}
-
-impl Drop for Waiting<'_> {
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, Ordering::Relaxed);
+impl Idle {
+    fn remove(&mut self, position: usize) -> Option<Instance> {
+        let (_, instance) = self.instances.remove(position)?;
+        self.bytes -= instance.memory_used();
+        Some(instance)
     }
 }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 
-use crate::pool::{MAX_INSTANCES, Pool};
+use crate::pool::{MAX_RUNNING, Pool};
 
 /// So that one caller cannot take every instance, nor one slow plugin all of a caller's.
-const MAX_CALLS: usize = MAX_INSTANCES / 2;
+const MAX_CALLS: usize = MAX_RUNNING / 2;
 const MAX_CALLS_PER_PLUGIN: usize = 32;
 
 /// A caller, as far as instances go. Dropping it drops its warm instances.

@@ -8,13 +8,13 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use pegboard::home::Home;
 use pegboard_store::{ListId, TaskId};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::style::{joined, status, summary, text};
 use super::mcp::Client;
+use super::remote::local_home;
 use super::output::{self, remark};
 
 #[derive(Args)]
@@ -200,7 +200,7 @@ pub fn run(home: Option<PathBuf>, Options { json, command }: Options) -> Result<
             ("finish_task", ids, json!({"status": "done", "result": result}))
         }
         Command::Log { id, follow } => {
-            return super::runs::log(&Home::open(home)?, id, follow, json);
+            return super::runs::log(&local_home(home, "task log")?, id, follow, json);
         }
         Command::Run(Ids { ids }) => ("run_task_now", ids, json!({})),
         Command::Resume { id, message } => ("resume_task", vec![id], json!({"message": message})),
