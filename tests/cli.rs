@@ -29,7 +29,7 @@ fn call_prints_the_text_and_fails_on_a_tool_error() {
 fn tools_lists_what_a_client_sees_and_keeps_descriptions_inert() {
     let board = Pegboard::with(&entry("h", &HANDMADE));
 
-    let listed: Value = serde_json::from_str(&board.run(&["tools", "--json"])).unwrap();
+    let listed: Value = board.json(&["tools"]);
     let table = board.run(&["tools"]);
 
     assert_eq!(listed, json!(board.client().tools()));
@@ -54,7 +54,7 @@ fn enable_and_disable_keep_the_rest_of_the_file() {
     ] {
         fs::write(board.path("pegboard.toml"), before).unwrap();
         board.run(&["plugin", "disable", "text"]);
-        assert_eq!(fs::read_to_string(board.path("pegboard.toml")).unwrap(), after);
+        assert_eq!(board.config(), after);
     }
 
     board.configure("");

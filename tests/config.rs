@@ -45,7 +45,7 @@ fn a_symlinked_config_is_followed_through_edits_renames_and_retargeting() {
     let board = Pegboard::new();
     let dotfiles = board.root.path().join("dotfiles");
     let (file, other) = (dotfiles.join("a.toml"), dotfiles.join("b.toml"));
-    let on = fs::read_to_string(board.path("pegboard.toml")).unwrap();
+    let on = board.config();
     let off = format!("{on}{TEXT_OFF}");
     fs::create_dir(&dotfiles).unwrap();
     fs::rename(board.path("pegboard.toml"), &file).unwrap();

@@ -194,8 +194,7 @@ fn a_server_of_a_profile_is_switched_in_its_own_entry_and_a_shadow_is_explained(
     let switch = [("kind", "server"), ("key", "own"), ("of", "p"), ("enabled", "false")];
     assert_eq!(operator.post("switch", &switch).0, 200);
 
-    let config: toml::Table =
-        fs::read_to_string(board.path("pegboard.toml")).unwrap().parse().unwrap();
+    let config: toml::Table = board.config().parse().unwrap();
     assert_eq!(config["profiles"]["p"]["servers"]["own"]["enabled"].as_bool(), Some(false));
     let seen = operator.page("/tools?as=p");
     assert_mentions(

@@ -107,7 +107,7 @@ fn work_goes_on_in_a_frozen_home() {
         browser.proof = "frozen-proof".to_owned();
         assert_eq!(browser.post("sign-out", &[]).0, 200);
 
-        let config = fs::read_to_string(board.path("pegboard.toml")).unwrap();
+        let config = board.config();
         fs::write(board.path("pegboard.toml"), config + "profile = 'worker'\n").unwrap();
         wait_until(|| client.task(11)["status"] == "done");
         let runs = parse(&board.run(&["runs", "--json"]));

@@ -4,11 +4,8 @@ use std::io::BufReader;
 
 use serde_json::json;
 
+use crate::access::status_of;
 use crate::support::*;
-
-fn status_of(web: &Web) -> u16 {
-    web.post("ping", json!({})).status().as_u16()
-}
 
 #[test]
 fn the_key_is_required_except_for_health() {

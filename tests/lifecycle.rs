@@ -24,7 +24,7 @@ fn a_new_home_is_private_and_keeps_its_port() {
         ["", "key", "secrets.env", "host.sock", "data/pegboard.redb"].map(mode),
         [0o700, 0o600, 0o600, 0o600, 0o600]
     );
-    assert!(fs::read_to_string(board.path("pegboard.toml")).unwrap().starts_with('#'));
+    assert!(board.config().starts_with('#'));
     board.run(&["stop"]);
     assert_eq!(board.status()["url"], url);
 }

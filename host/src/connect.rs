@@ -45,10 +45,7 @@ impl Client {
     }
 
     pub fn free_key_name(self, issued: &[KeyInfo]) -> Name {
-        let base = self.name();
-        let names =
-            [base.clone()].into_iter().chain((2..).map(|number| format!("{base}-{number}")));
-        names
+        crate::config::numbered(&self.name(), '-')
             .flat_map(Name::try_from)
             .find(|name| issued.iter().all(|key| key.name != *name))
             .unwrap_or_default()

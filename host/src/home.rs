@@ -204,10 +204,11 @@ pub fn private_file() -> fs::OpenOptions {
 pub fn read_text(path: &Path) -> Result<String> {
     match fs::read_to_string(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+        Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+            anyhow::bail!("cannot read {} as UTF-8 text; save it as that", path.display())
+        }
         read => {
-            let text = read.with_context(|| {
-                format!("cannot read {} as UTF-8 text; save it as that", path.display())
-            })?;
+            let text = read.with_context(|| format!("cannot read {}", path.display()))?;
             Ok(text.trim_start_matches('\u{feff}').to_owned())
         }
     }

@@ -62,9 +62,9 @@ pub fn connect(url: &Url, mut headers: HeaderMap) -> reqwest::Result<Client> {
     if url.scheme() == "https" { builder } else { builder.tls_certs_only([]) }.build()
 }
 
-/// As [`connect`], with no headers of the caller's, and without blocking the runtime.
-pub async fn connect_plain(url: Url) -> anyhow::Result<Client> {
-    let client = tokio::task::spawn_blocking(move || connect(&url, HeaderMap::new())).await?;
+/// As [`connect`], without blocking the runtime.
+pub async fn connect_aside(url: Url, headers: HeaderMap) -> anyhow::Result<Client> {
+    let client = tokio::task::spawn_blocking(move || connect(&url, headers)).await?;
     client.map_err(|error| anyhow::anyhow!(cause_of(error)))
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -32,8 +32,9 @@ impl Rotating {
     }
 
     pub fn append(&mut self, lines: &[u8]) -> io::Result<()> {
-        if self.file.metadata()?.len() > self.max_bytes {
-            // The operator may have removed the file.
+        let metadata = self.file.metadata()?;
+        // The operator may have removed the file.
+        if metadata.len() > self.max_bytes || metadata.nlink() == 0 {
             let _ = fs::rename(&self.path, older(&self.path));
             *self = Self::open(self.path.clone(), self.max_bytes)?;
         }

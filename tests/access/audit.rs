@@ -209,6 +209,18 @@ fn an_unknown_resource_is_recorded() {
 }
 
 #[test]
+fn a_trail_that_was_deleted_begins_again() {
+    let board = Pegboard::with("");
+    board.run(&["call", "tasks__list_tags"]);
+    trail::<1>(&board, &[]);
+
+    fs::remove_file(board.path("data/audit.jsonl")).unwrap();
+    board.run(&["call", "tasks__list_tasks"]);
+
+    assert_eq!(column(&trail::<1>(&board, &[]), "tool"), ["tasks__list_tasks"]);
+}
+
+#[test]
 fn a_full_trail_is_set_aside_and_can_still_be_read() {
     let board = Pegboard::new();
     board.run(&["call", "tasks__list_tags"]);

@@ -45,7 +45,7 @@ pub fn reconfigure(board: &Pegboard, config: &str) {
 
 /// What a command prints with `--json`.
 pub fn rows(board: &Pegboard, args: &[&str]) -> Vec<Value> {
-    serde_json::from_str(&board.run(&[args, &["--json"]].concat())).unwrap()
+    board.json(args)
 }
 
 #[track_caller]
@@ -55,7 +55,7 @@ pub fn column<'a>(rows: impl IntoIterator<Item = &'a Value>, field: &str) -> Vec
 
 /// Of every task, as the operator sees them.
 fn titles(board: &Pegboard) -> Vec<String> {
-    let page: Value = serde_json::from_str(&board.run(&["task", "list", "--json"])).unwrap();
+    let page: Value = board.json(&["task", "list"]);
     column(page["tasks"].as_array().unwrap(), "title")
 }
 

@@ -107,8 +107,7 @@ fn files_are_edited_listed_and_searched() {
 fn plugin_show_lists_what_is_asked_granted_and_missing() {
     let (_root, root) = folders();
     let board = Pegboard::with(&format!("[plugins.files]\nallow.read = ['{root}']"));
-    let report: serde_json::Value =
-        serde_json::from_str(&board.run(&["plugin", "show", "files", "--json"])).unwrap();
+    let report: serde_json::Value = board.json(&["plugin", "show", "files"]);
     assert_eq!(
         report["capabilities"][1],
         json!({"capability": "read", "asked": ["/"], "granted": [root], "missing": []})

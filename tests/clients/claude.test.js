@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { calls, refuses, says, startAnthropic, usage } from "./support/anthropic.js";
 import { local, temporaryFolder, until } from "./support/processes.js";
-import { HASH_OF_ABC, startWorker } from "./support/worker.js";
+import { checkFirstAndResumedRun, HASH_OF_ABC, startWorker } from "./support/worker.js";
 
 const GATEWAY = "mcp__pegboard__";
 const options = { timeout: 120_000 };
@@ -58,43 +58,19 @@ const toolsOf = (request) => request.tools.map((it) => it.name);
 
 test("a first and a resumed run call tools, but not a denied one", options, async (t) => {
   const { api, worker } = await setUp(t);
-  const kept = await worker.add("Keep me");
-  const script = (word) => [
-    calls(`${GATEWAY}tasks__add_comment`, { taskId: kept, text: `A ${word} comment` }),
-    hash,
-    calls(`${GATEWAY}tasks__delete_task`, { taskId: kept }),
-    says(`The ${word} result`),
-  ];
-  async function check(task, word) {
-    assert.equal(task.result, `The ${word} result`, task.failureReason);
-    const [, hashed, denial] = api.results.splice(0);
-    assert.match(hashed.text, HASH_OF_ABC);
-    assert.match(denial.text, /auto_deny/);
-    assert.match(await worker.board.run("task", "show", kept), new RegExp(`A ${word} comment`));
-    assert.match(await worker.board.run("task", "log", task.id), HASH_OF_ABC);
+  const input =
+    usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens;
 
-    const { outcome, turns, inputTokens, outputTokens, dollars } = task.run;
-    const input =
-      usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens;
-    assert.deepEqual(
-      [outcome, turns, inputTokens, outputTokens],
-      ["done", 4, 4 * input, 4 * usage.output_tokens],
-    );
-    assert.ok(dollars > 0);
-  }
+  const [first, second] = await checkFirstAndResumedRun(worker, api, {
+    calls: (name, input) => calls(GATEWAY + name, input),
+    says,
+    tokens: { input, output: usage.output_tokens },
+    lastResults: () => api.results.map((it) => it.text),
+  });
 
-  api.replies = script("first");
-  const first = await worker.work("Water the ferns");
-  await check(first, "first");
-
-  api.replies = script("second");
-  const second = await worker.resume(first, "And the cactus");
-  await check(second, "second");
-  assert.deepEqual([second.sessionId, second.resumeCount], [first.sessionId, 1]);
+  assert.ok(first.run.dollars > 0);
   assert.equal(second.run.dollars, first.run.dollars);
   const resumed = api.requests[4];
-  assert.match(toJson(resumed.messages), /Water the ferns.*The first result.*And the cactus/);
-  assert.deepEqual(toolsOf(resumed), toolsOf(api.requests[0]));
   assert.ok(!toolsOf(resumed).includes(`${GATEWAY}tasks__request_permission`));
   assert.match(resumed.model, /^claude-sonnet-4-5/);
 });

@@ -7,7 +7,12 @@ import { test } from "node:test";
 import { stringify } from "smol-toml";
 import { answers, calls, responses, says, startModel } from "./support/openai.js";
 import { local, temporaryFolder, until } from "./support/processes.js";
-import { checkFirstAndResumedRun, HASH_OF_ABC, startWorker } from "./support/worker.js";
+import {
+  checkFirstAndResumedRun,
+  HASH_OF_ABC,
+  scriptedOpenAi,
+  startWorker,
+} from "./support/worker.js";
 
 const KEY = "dummy-model-key";
 const GATEWAY = "mcp__pegboard.";
@@ -37,7 +42,7 @@ async function setUp(t, replies, { model = "scripted", env, profile } = {}) {
 
 test("a first and a resumed run call tools, but not a denied one", options, async (t) => {
   const { api, worker } = await setUp(t, []);
-  await checkFirstAndResumedRun(worker, api, GATEWAY);
+  await checkFirstAndResumedRun(worker, api, scriptedOpenAi(api, GATEWAY));
   assert.deepEqual(new Set(api.requests.map(({ key }) => key)), new Set([KEY]));
 });
 

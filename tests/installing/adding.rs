@@ -30,7 +30,7 @@ fn a_plugin_is_shown_agreed_to_supplied_and_then_works() {
     assert_mentions(&client.text("needy__get", json!({})), &["authorization: Bearer canary123"]);
     assert_eq!(client.text("needy__retries", json!({})), "3");
     client.notification("tools/list_changed");
-    let config = config_of(&board);
+    let config = board.config();
     let granted = format!("allow.hosts = [\"127.0.0.1:{}\"]", site.port);
     assert_mentions(&config, &[&granted, "config.retries = 3\n", "\"${NEEDY_AUTHORIZATION}\""]);
     assert!(!(config + &said).contains("canary123"));
@@ -68,7 +68,7 @@ fn a_plugin_cannot_name_itself_into_a_secret_that_exists() {
         "https://api.example\nits own\n",
     );
 
-    assert_mentions(&config_of(&board), &["${NEEDY_AUTHORIZATION_2}"]);
+    assert_mentions(&board.config(), &["${NEEDY_AUTHORIZATION_2}"]);
     assert_mentions(
         &files_of(&board).0[2],
         &["NEEDY_AUTHORIZATION=\"for another\"", "_2=\"its own\""],
@@ -126,7 +126,7 @@ fn the_temporary_folder_may_be_on_another_file_system() {
 fn removal_keeps_comments_and_storage_until_a_purge() {
     let shelf = Shelf::holding(fs::read(&*UNRULY).unwrap());
     let board = Pegboard::with(&format!("{}\n# A last thought.", entry("u-2", &UNRULY)));
-    let (before, mut client) = (config_of(&board), board.client());
+    let (before, mut client) = (board.config(), board.client());
     let add = || board.run(&["plugin", "add", &shelf.url, "--key", "u", "--yes"]);
     let mut count = |key: &str| client.text(&format!("{key}__increment"), json!({}));
     add();
@@ -134,7 +134,7 @@ fn removal_keeps_comments_and_storage_until_a_purge() {
 
     board.run(&["plugin", "remove", "u"]);
 
-    assert_eq!(config_of(&board), before);
+    assert_eq!(board.config(), before);
     assert!(!files_of(&board).0[1].contains("sha256") && files_of(&board).1.is_empty());
     add();
     assert_eq!(count("u"), "2");
@@ -165,7 +165,7 @@ fn removal_keeps_the_comment_above_an_entry_however_that_is_written() {
 
             board.run(&["plugin", "remove", "a"]);
 
-            assert_eq!(config_of(&board), file(""));
+            assert_eq!(board.config(), file(""));
         }
     }
 }

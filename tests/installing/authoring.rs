@@ -39,8 +39,7 @@ fn check_shows_tools_schemas_needs_and_size() {
     let (board, file) = (Pegboard::new(), NEEDY.to_str().unwrap());
 
     let shown = board.run(&["plugin", "check", file]);
-    let report: Value =
-        serde_json::from_str(&board.run(&["plugin", "check", file, "--json"])).unwrap();
+    let report: Value = board.json(&["plugin", "check", file]);
 
     assert_mentions(
         &shown,

@@ -86,10 +86,6 @@ fn files_of(board: &Pegboard) -> ([String; 3], Vec<PathBuf>) {
     (texts.map(|name| fs::read_to_string(board.path(name)).unwrap_or_default()), stored)
 }
 
-fn config_of(board: &Pegboard) -> String {
-    fs::read_to_string(board.path("pegboard.toml")).unwrap()
-}
-
 /// The output of a command that must fail and change nothing.
 #[track_caller]
 fn refusal(board: &Pegboard, args: &[&str], input: &str) -> String {

@@ -101,7 +101,7 @@ fn an_update_applies_only_when_whole_and_agreed_to() {
 fn an_update_shows_what_changed_and_widens_no_grant() {
     let (board, shelf) = (Pegboard::new(), Shelf::holding(fs::read(&*STANDUP).unwrap()));
     board.run(&["plugin", "add", &shelf.url, "--yes"]);
-    let before = config_of(&board);
+    let before = board.config();
     assert_mentions(&before, &["[plugins.standup]", "tasks__list_tasks"]);
 
     shelf.replace(edited(
@@ -126,7 +126,7 @@ fn an_update_shows_what_changed_and_widens_no_grant() {
             "not granted: tasks__delete_ta*",
         ],
     );
-    assert_eq!(config_of(&board), before);
+    assert_eq!(board.config(), before);
 }
 
 #[test]

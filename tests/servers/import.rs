@@ -4,10 +4,6 @@ use super::*;
 
 const OWN: &str = "# My notes\n[plugins.text] # stays off\nenabled = false\n";
 
-fn config_of(board: &Pegboard) -> String {
-    fs::read_to_string(board.path("pegboard.toml")).unwrap()
-}
-
 fn save(board: &Pegboard, name: &str, list: &str) -> String {
     let path = file(board, name);
     fs::write(&path, list.replace("PUPPET", &json!(*PUPPET).to_string())).unwrap();
@@ -39,18 +35,18 @@ fn imported_servers_work_comments_stay_and_a_second_import_changes_nothing() {
     ] {
         let board = Pegboard::with(OWN);
         let (path, before) =
-            (save(&board, name, &list.replace("URL", &remote.url)), config_of(&board));
+            (save(&board, name, &list.replace("URL", &remote.url)), board.config());
 
         assert_mentions(&board.run(&["server", "import", &path]), &["My Files", "my-files", "web"]);
 
-        let after = config_of(&board);
+        let after = board.config();
         assert_mentions(&after, &[before.trim_end()]);
         let mut agent = Agent::new(&board, Era::Old);
         let child = agent.whoami("my-files");
         assert_eq!([&child["name"], &child["env"]["MODE"]], ["a \"b\"", "on"], "{name}");
         assert_eq!(agent.whoami("web")["headers"]["x-mode"], "on", "{name}");
         board.run(&["server", "import", &path]);
-        assert_eq!(config_of(&board), after, "{name}");
+        assert_eq!(board.config(), after, "{name}");
     }
 }
 
@@ -72,15 +68,29 @@ fn an_import_takes_no_key_that_is_in_use() {
     let keys = tools.iter().filter_map(|tool| tool.strip_suffix("__whoami"));
     let serving: Value = keys.map(|key| agent.whoami(key)["name"].take()).collect();
     assert_mentions(&serving.to_string(), &["tasks", "a_b", "a.b"]);
-    let after = config_of(&board);
+    let after = board.config();
     board.run(&["server", "import", &path]);
-    assert_eq!(config_of(&board), after);
+    assert_eq!(board.config(), after);
+}
+
+#[test]
+fn a_secret_that_is_renamed_takes_the_name_of_no_other() {
+    let board = Pegboard::with("");
+    board.pipe(&["secret", "set", "S_API_KEY"], "stored-value");
+    let env = json!({"API_KEY": "first-value", "API_KEY_2": "second-value"});
+    let list = json!({"mcpServers": {"s": {"command": *PUPPET, "env": env}}});
+
+    board.run(&["server", "import", &save(&board, ".mcp.json", &list.to_string())]);
+
+    let seen = &Agent::new(&board, Era::Old).whoami("s")["env"];
+    assert_eq!([&seen["API_KEY"], &seen["API_KEY_2"]], ["first-value", "second-value"]);
+    assert_mentions(&fs::read_to_string(board.path("secrets.env")).unwrap(), &["stored-value"]);
 }
 
 #[test]
 fn a_dry_run_reads_each_clients_list_and_writes_nothing() {
     let board = Pegboard::with(OWN);
-    let before = config_of(&board);
+    let before = board.config();
 
     for (list, parts) in [
         ("claude-code.json", &["git", "docs", "old-feed"][..]),
@@ -95,7 +105,7 @@ fn a_dry_run_reads_each_clients_list_and_writes_nothing() {
 
         assert_mentions(&report, parts);
         assert!(!report.contains("made-up"), "a secret is in: {report}");
-        assert_eq!(config_of(&board), before);
+        assert_eq!(board.config(), before);
         assert!(!board.path("secrets.env").exists());
     }
 }
@@ -103,7 +113,7 @@ fn a_dry_run_reads_each_clients_list_and_writes_nothing() {
 #[test]
 fn a_file_that_is_no_server_list_is_refused() {
     let board = Pegboard::with(OWN);
-    let before = config_of(&board);
+    let before = board.config();
 
     for path in [
         file(&board, "absent.json"),
@@ -115,5 +125,5 @@ fn a_file_that_is_no_server_list_is_refused() {
             &[path.rsplit('/').next().unwrap()],
         );
     }
-    assert_eq!(config_of(&board), before);
+    assert_eq!(board.config(), before);
 }

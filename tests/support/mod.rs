@@ -123,8 +123,17 @@ impl Pegboard {
         Web::new(url, fs::read_to_string(self.path("key")).unwrap().trim().to_owned())
     }
 
+    /// What a command prints with `--json`.
+    pub fn json<T: serde::de::DeserializeOwned>(&self, args: &[&str]) -> T {
+        serde_json::from_str(&self.run(&[args, &["--json"]].concat())).unwrap()
+    }
+
     pub fn status(&self) -> Value {
-        serde_json::from_str(&self.run(&["status", "--json"])).unwrap()
+        self.json(&["status"])
+    }
+
+    pub fn config(&self) -> String {
+        fs::read_to_string(self.path("pegboard.toml")).unwrap()
     }
 
     pub fn pid(&self) -> i32 {

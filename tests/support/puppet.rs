@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
 
@@ -11,18 +11,8 @@ use serde_json::{Value, json};
 use super::Pegboard;
 
 pub static PUPPET: LazyLock<PathBuf> = LazyLock::new(|| {
-    let target_dir = Path::new(env!("PEGBOARD_PLUGIN_TARGET_DIR"));
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args([
-        "build",
-        "--quiet",
-        "--locked",
-        "--package",
-        "puppet",
-        "--benches",
-        "--message-format=json",
-    ]);
-    cargo.arg("--target-dir").arg(target_dir).env("CARGO_ENCODED_RUSTFLAGS", "");
+    let mut cargo = super::guests::cargo_build("puppet");
+    cargo.args(["--benches", "--message-format=json"]);
     let messages = super::stdout_of(cargo.output().unwrap());
     let mut messages = messages.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     messages.find_map(|it| it["executable"].as_str().map(PathBuf::from)).unwrap()

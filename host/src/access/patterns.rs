@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use pegboard_agents::native;
-use pegboard_sandbox::{Compiler, Sandbox};
 use wildmatch::WildMatch;
 
 use super::policy::{PROMPTS, RESOURCES, could_match_in};
@@ -73,8 +72,8 @@ fn plugins_names(
     if wanted.is_empty() {
         return Ok(Names::new());
     }
-    let sandbox = Sandbox::new(home.cache_dir(), Compiler::new(process::compiler))?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let sandbox = process::sandbox(home)?;
+    let runtime = process::runtime()?;
     let names_of = |key, entry: &crate::config::PluginEntry| {
         let supply = Supply::of(home, config, key, entry, &mut Vec::new()).ok();
         let Supply::Ready(origin) = supply.filter(|_| entry.enabled)? else { return None };

@@ -65,9 +65,7 @@ fn names_for(dir: &Path) -> impl Iterator<Item = ListId> {
         .collect();
     let mut slug = if words.is_empty() { "project".to_owned() } else { words.join("-") };
     slug.truncate(slug.floor_char_boundary(48));
-    (1..).filter_map(move |number| {
-        if number == 1 { slug.parse().ok() } else { format!("{slug}-{number}").parse().ok() }
-    })
+    pegboard::config::numbered(&slug, '-').filter_map(|it| it.parse().ok())
 }
 
 pub fn set_secret(home: &Home, name: &str) -> Result<()> {

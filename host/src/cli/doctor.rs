@@ -63,7 +63,7 @@ impl Report {
                 self.notes.push(Warning::new(area, "not checked, for want of a valid config"));
             }
         })?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime = pegboard::process::runtime()?;
         let warnings = check::warnings(home, &config, |key, supply, terms| {
             self.plugin(home, (&runtime, examiner), key, &supply, terms)
         })?;

@@ -1,4 +1,4 @@
-//! The command line. Every command but `serve` is a client of the host.
+//! The command line. A command that needs the database is a client of the host.
 
 mod approvals;
 mod audit;

@@ -43,9 +43,7 @@ impl Remote {
             );
             return Ok(None);
         };
-        let url =
-            Url::parse(url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut url = url.context(
+        let mut url = pegboard::config::web_url(url.trim()).context(
             "PEGBOARD_URL must be the host's endpoint, such as https://board.example/mcp",
         )?;
         if url.path() == "/" {
@@ -64,7 +62,7 @@ impl Remote {
         let client =
             http_client::connect(&url, HeaderMap::from_iter(bearer.map(|it| (AUTHORIZATION, it))));
         let client = client.map_err(|error| anyhow!(cause_of(error)))?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime = pegboard::process::runtime()?;
         Ok(Some(Self { runtime, client, url, events: stream::empty().boxed() }))
     }
 

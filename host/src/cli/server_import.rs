@@ -1,12 +1,13 @@
 //! `server import`: adds a client's servers to `pegboard.toml`, and replaces nothing.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use pegboard::config::edit::Editor;
 use pegboard::config::secrets::{self, Secrets};
 use pegboard::config::server::ServerEntry;
-use pegboard::config::{Config, EntryKey};
+use pegboard::config::{Config, EntryKey, numbered};
 use pegboard::control::Request;
 use pegboard::home::Home;
 use pegboard::terminal::inert_line;
@@ -20,8 +21,9 @@ pub fn run(home: &Home, file: &Path, dry_run: bool) -> Result<()> {
     let (mut editor, stored) = (Editor::open(home)?, Secrets::read(home));
     let mut taken: Vec<_> = servers.iter().map(|server| server.key.clone()).collect();
     let (mut lines, mut new_secrets, mut added) = (Vec::new(), Vec::new(), 0);
+    let mut claimed = servers.iter().flat_map(|server| server.secrets.clone()).collect();
     for mut server in servers {
-        keep_secrets_apart(&mut server, &stored)?;
+        keep_secrets_apart(&mut server, &stored, &mut claimed)?;
         let (name, entry) = (server.name.clone(), server.entry.clone().try_into::<ServerEntry>());
         let entry =
             entry.with_context(|| format!("the entry for `{name}` cannot be carried over"))?;
@@ -113,15 +115,20 @@ fn rename(server: &mut Server, key: String) {
     server.key = key;
 }
 
-/// Renames each secret whose name stands for another value already.
-fn keep_secrets_apart(server: &mut Server, stored: &Secrets) -> Result<()> {
+/// Renames each secret whose name stands for another value already. `claimed` holds the secrets of
+/// the whole import.
+fn keep_secrets_apart(
+    server: &mut Server,
+    stored: &Secrets,
+    claimed: &mut HashMap<String, String>,
+) -> Result<()> {
     for (name, value) in &mut server.secrets {
-        let names =
-            [name.clone()].into_iter().chain((2..).map(|number| format!("{name}_{number}")));
-        let free = names
-            .into_iter()
-            .find(|it| stored.stored(it).is_none_or(|other| other == value))
-            .unwrap_or_default();
+        let is_free = |name: &String| {
+            stored.stored(name).is_none_or(|other| other == value)
+                && claimed.get(name).is_none_or(|other| other == value)
+        };
+        let free = numbered(name, '_').find(is_free).unwrap_or_default();
+        claimed.insert(free.clone(), value.clone());
         server.entry = server
             .entry
             .to_string()

@@ -9,8 +9,9 @@ use anyhow::{Context, Result, bail, ensure};
 use axum::Router;
 use axum::extract::{RawQuery, State};
 use axum::routing::get;
+use pegboard::config::contact::Way;
 use pegboard::config::secrets::Secrets;
-use pegboard::config::server::{ServerId, Way};
+use pegboard::config::server::ServerId;
 use pegboard::config::{Config, EntryKey, Name};
 use pegboard::control::{Order, Request};
 use pegboard::home::Home;
@@ -79,7 +80,7 @@ pub fn login(home: &Home, id: ServerId) -> Result<()> {
         "server `{key}` sends its own Authorization header; remove that to use a login"
     );
     let port = endpoint.oauth.callback_port;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let runtime = pegboard::process::runtime()?;
     let visit = visit_browser(Login::new(home, id.clone(), *endpoint), port);
     runtime.block_on(visit).with_context(|| format!("cannot log in to server `{key}`"))?;
     client::find(home, &Request::Order(Order::Restart(id.clone())), &[])?;

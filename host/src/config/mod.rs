@@ -1,5 +1,6 @@
 //! `pegboard.toml`: what it may hold, and how it is read.
 
+pub mod contact;
 mod diagnosis;
 pub mod edit;
 mod network;
@@ -23,7 +24,7 @@ use pegboard_store::ListId;
 use profile::ProfileEntry;
 use serde::Deserialize;
 use server::ServerEntry;
-pub use values::{EntryKey, Name};
+pub use values::{EntryKey, Name, numbered, web_url};
 use values::{Memory, Span};
 
 use crate::home::{Home, read_text};

@@ -70,10 +70,10 @@ impl TryFrom<String> for PublicUrl {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let base = text.trim_end_matches('/');
-        let url = Url::parse(base.strip_suffix("/mcp").unwrap_or(base)).ok();
-        let is_plain =
-            |url: &Url| matches!(url.scheme(), "http" | "https") && url.query().is_none();
-        url.filter(is_plain).map(Self).ok_or("expected a URL such as \"https://board.example\"")
+        let url = super::web_url(base.strip_suffix("/mcp").unwrap_or(base));
+        url.filter(|url| url.query().is_none())
+            .map(Self)
+            .ok_or("expected a URL such as \"https://board.example\"")
     }
 }
 

@@ -11,6 +11,12 @@ pub fn web_url(text: &str) -> Option<Url> {
     Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
+/// `stem`, and then `stem-2`, `stem-3` and so on, for finding a name that is free.
+pub fn numbered(stem: &str, separator: char) -> impl Iterator<Item = String> + use<> {
+    let stem = stem.to_owned();
+    [stem.clone()].into_iter().chain((2..).map(move |number| format!("{stem}{separator}{number}")))
+}
+
 const BUILTIN_KEY: &str = "tasks";
 const DEFAULT_NAME: &str = "default";
 

@@ -63,6 +63,7 @@ impl Gateway {
     }
 
     pub fn update(&self, change: impl FnOnce(&mut Parts)) {
+        // Dropped outside the lock.
         let mut replaced = None;
         self.roster.send_modify(|roster| {
             let mut parts = roster.parts.clone();

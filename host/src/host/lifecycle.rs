@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use pegboard_sandbox::{Compiler, Sandbox};
 use pegboard_store::{NoteKind, OpenError};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
@@ -49,8 +48,7 @@ pub fn run(home: Home, launch: Launch, ready: impl FnOnce(Option<String>)) -> Re
 
     let opening = home.clone();
     let operations = std::thread::spawn(move || Operations::open(&opening));
-    let sandbox = Sandbox::new(home.cache_dir(), Compiler::new(process::compiler))
-        .context("cannot start the sandbox")?;
+    let sandbox = process::sandbox(&home)?;
     // One thread: it answers small calls fastest, and slow work goes to threads of its own.
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use pegboard_sandbox::{Code, Compiler, Needs, Origin, Permissions, Sandbox};
+use pegboard_sandbox::{Code, Needs, Origin, Permissions, Sandbox};
 use rmcp::model::Tool;
 use serde_json::Value;
 
@@ -43,8 +43,7 @@ impl Setting {
 
 impl Examiner {
     pub fn new(home: &Home) -> Result<Self> {
-        let sandbox = Sandbox::new(home.cache_dir(), Compiler::new(process::compiler));
-        Ok(Self(sandbox.context("cannot start the sandbox")?))
+        process::sandbox(home).map(Self)
     }
 
     pub fn sandbox(&self) -> &Arc<Sandbox> {

@@ -92,7 +92,9 @@ impl Supply {
                 let path = home.resolve(&path);
                 inputs.push(path.clone());
                 let Some(signer) = signer else { return Ok(Self::Ready(Origin::File(path))) };
-                inputs.extend(["sigstore.json", "sig"].map(|it| path.with_added_extension(it)));
+                inputs.extend(
+                    pegboard_registry::SIDECARS.map(|it| path.with_added_extension(&it[1..])),
+                );
                 return Ok(Self::Signed(path, signer));
             }
         };

@@ -2,6 +2,7 @@
 //! store's shipments and never holds a whole file.
 
 mod foreign;
+mod line_format;
 mod lines;
 
 use std::fs::File;
@@ -9,7 +10,7 @@ use std::io::{BufRead, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-pub use lines::Step;
+pub use line_format::Step;
 use pegboard_store::{Item, ListId, read_items, write_item};
 
 /// What was learned in reading a file.

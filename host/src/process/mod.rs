@@ -1,4 +1,4 @@
-//! Starts every child process, each with a minimal environment.
+//! Starts the host's child processes, each with a minimal environment.
 
 pub mod watcher;
 
@@ -7,16 +7,26 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{ChildStdout, Command, ExitStatus, Stdio};
+use std::sync::Arc;
 
-use crate::config::server::Program;
+use anyhow::{Context, Result};
+use pegboard_sandbox::{Compiler, Sandbox};
+
+use crate::config::contact::Program;
 use crate::home::Home;
 
 /// What a child gets of the host's environment.
 const INHERITED: [&str; 7] = ["HOME", "USER", "LOGNAME", "SHELL", "LANG", "TZ", "TMPDIR"];
 
-/// The command for the sandbox's compiler.
-pub fn compiler() -> Command {
-    this_program("compile")
+/// A sandbox whose compiler is this program.
+pub fn sandbox(home: &Home) -> Result<Arc<Sandbox>> {
+    Sandbox::new(home.cache_dir(), Compiler::new(|| this_program("compile")))
+        .context("cannot start the sandbox")
+}
+
+/// For a command that has asynchronous work.
+pub fn runtime() -> io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()
 }
 
 /// For the compiler, which must not slow the calls that the host serves.

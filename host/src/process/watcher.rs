@@ -30,7 +30,7 @@ pub fn run(program: OsString, args: Vec<OsString>) -> io::Result<ExitCode> {
     // Orphans become this process's children, also those that have left the group.
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(getpid()))?;
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+    super::runtime()?.block_on(async {
         let (mut ended, mut told) =
             (signal(SignalKind::child())?, signal(SignalKind::terminate())?);
         let mut family = match start(Command::new(&program).args(args)) {

@@ -50,7 +50,7 @@ impl Host {
 
         let url =
             base_url.parse().ok().context("its runtime's `base_url` is not a URL; correct it")?;
-        let client = http_client::connect_plain(url).await?;
+        let client = http_client::connect_aside(url, Default::default()).await?;
         let file = self.home.run_dir(prepared.session.first_run).join("conversation.json");
         let earlier = started.run.is_resumed.then(|| read_text(&file)).transpose()?;
         ensure!(

@@ -13,8 +13,8 @@ use super::preparation::Prepared;
 use super::printed::{Printed, end_of, keep_printed};
 use super::transcript::Speaker;
 use crate::config::Config;
+use crate::config::contact::Program;
 use crate::config::runs::RuntimeKind;
-use crate::config::server::Program;
 use crate::host::Host;
 use crate::process::{self, Watched};
 

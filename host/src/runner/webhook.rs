@@ -41,7 +41,7 @@ impl Host {
     async fn post_all(&self, webhook: &str, notes: &[Note]) -> Result<()> {
         let url: Url =
             Secrets::read(&self.home).expand(webhook)?.parse().ok().context("it is not a URL")?;
-        let client = http_client::connect_plain(url.clone()).await?;
+        let client = http_client::connect_aside(url.clone(), Default::default()).await?;
         for note in notes {
             if let Err(error) =
                 post(&client, &url, serde_json::to_string(&NoteView::from(note))?).await

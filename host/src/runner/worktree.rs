@@ -12,7 +12,7 @@ use pegboard_store::{Started, TaskHead};
 use tokio::io::AsyncReadExt;
 
 use super::itself;
-use crate::config::server::Program;
+use crate::config::contact::Program;
 use crate::host::Host;
 use crate::process::{self, Watched};
 

@@ -7,6 +7,7 @@ use std::cmp::Ordering;
 use std::hash::{DefaultHasher, Hasher};
 use std::ops::Range;
 
+use data_encoding::HEXLOWER;
 use pegboard_sdk::{Context, Result, ensure};
 use serde_json::Value;
 
@@ -145,14 +146,12 @@ impl Pager {
     /// Hex, so that a client has nothing to escape or to mistake for JSON.
     fn cursor(&self, row: &Row) -> String {
         let place: Value = self.order.iter().map(|(at, _)| row[*at].clone()).collect();
-        let hex: String = place.to_string().bytes().map(|byte| format!("{byte:02x}")).collect();
-        format!("{:x}-{hex}", self.stamp)
+        format!("{:x}-{}", self.stamp, HEXLOWER.encode(place.to_string().as_bytes()))
     }
 
     fn read_cursor(&self, cursor: &str, width: usize) -> Option<Row> {
         let hex = cursor.strip_prefix(&format!("{:x}-", self.stamp))?;
-        let byte = |at| u8::from_str_radix(hex.get(at..at + 2)?, 16).ok();
-        let json: Vec<u8> = (0..hex.len()).step_by(2).map(byte).collect::<Option<_>>()?;
+        let json = HEXLOWER.decode(hex.as_bytes()).ok()?;
         let mut place = serde_json::from_slice::<Vec<Value>>(&json).ok()?.into_iter();
         let mut row = vec![Value::Null; width];
         for (at, _) in &self.order {

@@ -39,13 +39,22 @@ export async function startWorker(t, runtime, { profile, ...settings } = {}) {
   return { board, config, dir, read, add, queue, ended, resume, work };
 }
 
-/** `prefix` is what the runtime puts before the names of the gateway's tools. */
-export async function checkFirstAndResumedRun(worker, api, prefix = "") {
+/** How to script one of OpenAI's APIs, and to read what it was sent. */
+export const scriptedOpenAi = (api, prefix = "") => ({
+  calls: (name, input) => calls([prefix + name, input]),
+  says,
+  tokens,
+  lastResults: () => api.requests.at(-1).results,
+});
+
+/** Gives the task as it was after each of the two runs. */
+export async function checkFirstAndResumedRun(worker, api, model = scriptedOpenAi(api)) {
+  const { calls, says, tokens, lastResults } = model;
   const kept = await worker.add("Keep me");
   const script = (word) => [
-    calls([`${prefix}tasks__add_comment`, { taskId: kept, text: `A ${word} comment` }]),
-    calls([`${prefix}text__hash`, { text: "abc" }]),
-    calls([`${prefix}tasks__delete_task`, { taskId: kept }]),
+    calls("tasks__add_comment", { taskId: kept, text: `A ${word} comment` }),
+    calls("text__hash", { text: "abc" }),
+    calls("tasks__delete_task", { taskId: kept }),
     says(`The ${word} result`),
   ];
   async function check(task, word) {
@@ -56,7 +65,7 @@ export async function checkFirstAndResumedRun(worker, api, prefix = "") {
     );
     const { turns, inputTokens, outputTokens } = task.run;
     assert.deepEqual([turns, inputTokens, outputTokens], [4, 4 * tokens.input, 4 * tokens.output]);
-    const [, hash, denial] = api.requests.at(-1).results.slice(-3);
+    const [, hash, denial] = lastResults().slice(-3);
     assert.match(hash, HASH_OF_ABC);
     assert.match(denial, /auto_deny/);
     assert.match(await worker.board.run("task", "show", kept), new RegExp(`A ${word} comment`));
@@ -75,6 +84,7 @@ export async function checkFirstAndResumedRun(worker, api, prefix = "") {
   await check(second, "second");
   assert.deepEqual([second.sessionId, second.resumeCount], [first.sessionId, 1]);
   const resumed = api.requests[4];
-  assert.match(JSON.stringify(resumed.body), /Water the ferns.*The first result.*And the cactus/);
+  assert.match(JSON.stringify(resumed), /Water the ferns.*The first result.*And the cactus/);
   assert.deepEqual(resumed.tools, api.requests[0].tools);
+  return [first, second];
 }

@@ -10,6 +10,8 @@ pub mod native;
 use std::path::Path;
 use std::time::Duration;
 
+use serde_json::Value;
+
 /// The environment variable that holds the run's key, which must reach no command line.
 pub const KEY_VARIABLE: &str = "PEGBOARD_KEY";
 /// The gateway's tool through which Claude Code asks before it uses one of its own.
@@ -80,4 +82,12 @@ pub enum Event {
 pub trait Listener: Send {
     /// `None` for a line that is not of this agent's protocol.
     fn hear(&mut self, line: &str) -> Option<Vec<Event>>;
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
 }

@@ -28,6 +28,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 pub use artifact::Artifact;
+pub use cosign::SIDECARS;
 pub use digest::Digest;
 pub use error::Error;
 pub use key::PublicKey;

@@ -8,7 +8,7 @@ use pegboard::home::Home;
 use pegboard::install::{self, Download, Examined, Examiner, Source, Supply, Wish};
 use pegboard_registry::PublicKey;
 use pegboard_sandbox::Origin;
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Runtime;
 
 use super::progress;
 
@@ -26,7 +26,7 @@ pub struct Bench<'a> {
 impl<'a> Bench<'a> {
     pub fn new(home: &'a Home) -> Result<Self> {
         pegboard::http_client::choose_cryptography();
-        let runtime = Builder::new_current_thread().enable_all().build()?;
+        let runtime = pegboard::process::runtime()?;
         Ok(Self { home, examiner: Examiner::new(home)?, runtime })
     }
 

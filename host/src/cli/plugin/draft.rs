@@ -163,7 +163,7 @@ impl<'a> Draft<'a> {
         let stem = stem.replace(|it: char| !it.is_ascii_alphanumeric(), "_");
         let stored = Secrets::read(self.home).with(&self.secrets);
         let written = fs::read_to_string(self.home.config()).unwrap_or_default();
-        let mut names = (1..).map(|n| if n == 1 { stem.clone() } else { format!("{stem}_{n}") });
+        let mut names = pegboard::config::numbered(&stem, '_');
         let name =
             names.find(|it| stored.stored(it).is_none() && !written.contains(&format!("${{{it}")));
         let name = name.unwrap_or(stem);

@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 
 use self::style::{joined, status, summary, text};
 use super::mcp::Client;
-use super::remote::local_home;
 use super::output::{self, remark};
+use super::remote::local_home;
 
 #[derive(Args)]
 pub struct Options {

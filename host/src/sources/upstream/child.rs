@@ -14,7 +14,7 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::link::{Failure, Link, Wire};
 use super::output::Printer;
-use crate::config::server::Program;
+use crate::config::contact::Program;
 use crate::lines::{Lines, MAX_MESSAGE};
 use crate::process;
 use crate::tool::on_one_line;

@@ -15,7 +15,8 @@ use tokio::net::lookup_host;
 use tokio::sync::Mutex;
 use tokio_util::task::TaskTracker;
 
-use crate::config::server::{Endpoint, ServerId};
+use crate::config::contact::Endpoint;
+use crate::config::server::ServerId;
 use crate::home::{Home, read_text, replace_file};
 use crate::http_client::choose_cryptography;
 
@@ -142,7 +143,7 @@ impl Login {
     async fn new_manager(&self) -> Result<AuthorizationManager, AuthError> {
         choose_cryptography();
         let url = self.endpoint.url.clone();
-        let place = (url.host_str().unwrap_or_default().to_owned(), 0);
+        let place = (url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned(), 0);
         let is_private = |address: SocketAddr| match address.ip() {
             IpAddr::V4(ip) => ip.is_private(),
             IpAddr::V6(ip) => ip.is_unique_local(),

@@ -14,6 +14,7 @@ mod questions;
 mod relay;
 mod remote;
 mod server;
+mod standing;
 mod tenancy;
 mod watching;
 

@@ -14,7 +14,7 @@ use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use super::link::{Failure, Link, Request, Wire};
 use super::login::Login;
-use crate::config::server::Endpoint;
+use crate::config::contact::Endpoint;
 use crate::gateway::Era;
 use crate::http_client::{self, cause_of};
 use crate::sources::log::Censor;
@@ -55,8 +55,7 @@ pub async fn start(
 ) -> anyhow::Result<Arc<Link>> {
     let Endpoint { url, headers, .. } = endpoint.clone();
     let login = (!headers.contains_key(AUTHORIZATION)).then_some(login);
-    let client = tokio::task::spawn_blocking(move || http_client::connect(&url, headers));
-    let client = client.await?.map_err(|error| anyhow::anyhow!(cause_of(error)))?;
+    let client = http_client::connect_aside(url, headers).await?;
     let (session, version) = Default::default();
     let (url, runtime) = (endpoint.url.clone(), Handle::current());
     let remote = Arc::new(Remote {

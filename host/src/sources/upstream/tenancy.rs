@@ -14,7 +14,7 @@ use super::output::Printer;
 use super::server::HOST;
 use super::{Server, child, remote};
 use crate::config::Name;
-use crate::config::server::{Contact, Way};
+use crate::config::contact::{Contact, Way};
 use crate::gateway::{Client, Era, Seat};
 use crate::sources::log::Censor;
 use crate::tool::Abilities;

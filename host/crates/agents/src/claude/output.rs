@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::SERVER;
-use crate::{Event, Listener};
+use crate::{Event, Listener, items, text};
 
 #[derive(Default)]
 pub struct Output {
@@ -158,12 +158,4 @@ fn returned(block: &Value) -> Option<Event> {
     let text = content.as_str().into_iter().chain(parts).collect::<Vec<_>>().join("\n");
     let is_error = block["is_error"] == true;
     (block["type"] == "tool_result").then_some(Event::Returned { text, is_error })
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
 }

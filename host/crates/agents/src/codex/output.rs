@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::API_KEY_VARIABLE;
-use crate::{Event, Listener};
+use crate::{Event, Listener, items, text};
 
 #[derive(Default)]
 pub struct Output {
@@ -93,12 +93,8 @@ impl Listener for Output {
     }
 }
 
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
 fn result_of_call(item: &Value) -> String {
-    let parts = item["result"]["content"].as_array().into_iter().flatten();
+    let parts = items(&item["result"]["content"]);
     let texts = parts.map(|part| &part["text"]).chain([&item["error"]["message"]]);
     texts.filter_map(Value::as_str).collect::<Vec<_>>().join("\n")
 }
