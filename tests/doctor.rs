@@ -126,3 +126,42 @@ fn each_source_in_trouble_is_named_once_with_its_remedy() {
     assert_mentions(quits, &["`quits`", "no luck", "pegboard logs quits"]);
     assert_mentions(&texts(&report["problems"], "runtimes")[0], &["`lost`", "install it"]);
 }
+
+#[test]
+fn a_lost_database_is_reported_and_its_ids_are_not_used_again() {
+    let board = private_home("");
+    board.run(&["task", "add", "Water the ferns"]);
+    board.run(&["stop"]);
+    fs::remove_file(board.path("data/pegboard.redb")).unwrap();
+
+    assert_mentions(&texts(&report(&board)["problems"], "database")[0], &["gone", "restore"]);
+    assert_eq!(board.json::<Value>(&["task", "add", "Sow"])["id"], "T-1002");
+    board.run(&["doctor"]);
+}
+
+#[test]
+fn a_mistyped_home_is_not_made() {
+    let board = Pegboard::unused();
+
+    assert_mentions(&board.fail(&["doctor"]), &["there is no home at"]);
+    assert!(!board.path("").exists());
+}
+
+#[test]
+fn a_blank_key_an_unreadable_secret_and_a_windows_script_are_each_explained() {
+    let board = private_home(
+        "servers.spaced = { command = 'cat', env.A = '${SPACED}' }\nservers.dos.command = './dos'",
+    );
+    for (name, text) in
+        [("key", "\n"), ("secrets.env", "# mine\nSPACED=hush hush\n"), ("dos", "#!/bin/sh\r\n")]
+    {
+        fs::write(board.path(name), text).unwrap();
+        set_mode(&board, name, 0o700);
+    }
+    wait_until(|| board.run(&["status"]).contains("Windows line end"));
+
+    let problems = report(&board)["problems"].to_string();
+
+    assert_mentions(&problems, &["key is empty", "SPACED on line 2", "single quotes", "`#!` line"]);
+    assert!(!problems.contains("hush"));
+}

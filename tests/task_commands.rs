@@ -118,7 +118,7 @@ fn bash_completes_commands_and_their_options() {
         [("pegboard ta", 1, "task\n"), ("pegboard task list --rea", 3, "--ready\n")]
     {
         let script = format!(
-            "source <(\"$0\" completions bash); COMP_WORDS=({words}); COMP_CWORD={position}; \
+            "eval \"$(\"$0\" completions bash)\"; COMP_WORDS=({words}); COMP_CWORD={position}; \
              _pegboard pegboard \"${{COMP_WORDS[{position}]}}\" \"${{COMP_WORDS[{position}-1]}}\"; echo \"${{COMPREPLY[@]}}\""
         );
         assert_eq!(
@@ -131,4 +131,15 @@ fn bash_completes_commands_and_their_options() {
             expected
         );
     }
+}
+
+#[test]
+fn a_text_may_start_with_a_bullet() {
+    let board = Pegboard::new();
+
+    board.run(&["task", "add", "Sow", "--description", "- peas", "--queue"]);
+    board.run(&["task", "comment", "1", "- beans"]);
+    board.run(&["task", "done", "1", "--result", "- leeks"]);
+
+    assert_mentions(&board.run(&["task", "show", "1"]), &["- peas", "- beans", "- leeks"]);
 }

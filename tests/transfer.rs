@@ -126,8 +126,45 @@ fn a_bad_backup_is_refused_before_the_host_is_disturbed() {
             &["cannot restore bad", "damaged"],
         );
     }
-    assert_mentions(&board.fail(&["backup", "home/data/pegboard.redb"]), &["database itself"]);
+    assert_mentions(&board.fail(&["backup", "home/data/pegboard.redb"]), &["home itself"]);
     assert_eq!(client.task(1)["title"], "kept");
+}
+
+#[test]
+fn a_file_of_the_wrong_kind_or_place_is_refused_with_the_right_command() {
+    let board = Pegboard::new();
+    let [backup, export] = ["a.redb", "a.jsonl"].map(|name| write(&board, name, ""));
+    board.run(&["backup", &backup]);
+    board.run(&["export", &export]);
+    let (config, before) = (board.path("pegboard.toml"), board.config());
+
+    for (args, expected) in [
+        (["restore", &export], "`pegboard import`"),
+        (["import", &backup], "`pegboard restore`"),
+        (["backup", "-"], "`pegboard export`"),
+        (["backup", config.to_str().unwrap()], "name another file"),
+        (["export", config.to_str().unwrap()], "name another file"),
+    ] {
+        assert_mentions(&board.fail(&args), &[expected]);
+    }
+    assert_eq!(board.config(), before);
+}
+
+#[test]
+fn an_interrupted_backup_leaves_no_file() {
+    use rustix::process::{Pid, Signal, kill_process};
+    let (board, folder) = (Pegboard::new(), tempfile::tempdir().unwrap());
+    let files = || fs::read_dir(folder.path()).unwrap().count();
+    let host = Pid::from_raw(board.pid()).unwrap();
+    kill_process(host, Signal::STOP).unwrap();
+    let mut backup = board.command(&["backup"]).arg(folder.path().join("a")).spawn().unwrap();
+    crate::support::wait_until(|| files() == 1);
+
+    kill_process(Pid::from_child(&backup), Signal::INT).unwrap();
+
+    let status = backup.wait().unwrap();
+    kill_process(host, Signal::CONT).unwrap();
+    assert_eq!((status.code(), files()), (Some(130), 0));
 }
 
 #[test]

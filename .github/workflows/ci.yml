@@ -36,13 +36,20 @@ jobs:
       - uses: actions/checkout@v4
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target wasm32-wasip2
       - run: cargo test --locked
+      - if: startsWith(github.ref, 'refs/tags/')
+        run: packaging/try archive "$(packaging/archive)"
+      - if: startsWith(github.ref, 'refs/tags/')
+        uses: actions/upload-artifact@v4
+        with:
+          name: macos-15
+          path: target/dist/*.tar.gz
 
   archive:
     if: startsWith(github.ref, 'refs/tags/')
-    needs: [linux, macos]
+    needs: linux
     strategy:
       matrix:
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15]
+        runner: [ubuntu-22.04, ubuntu-22.04-arm]
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@v4
@@ -54,7 +61,9 @@ jobs:
           path: target/dist/*.tar.gz
 
   release:
-    needs: archive
+    needs: [archive, macos]
+    # A failure on macOS leaves out only its own archive.
+    if: ${{ !cancelled() && needs.archive.result == 'success' }}
     runs-on: ubuntu-24.04
     permissions:
       contents: write

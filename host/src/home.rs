@@ -22,14 +22,26 @@ pub struct Home(PathBuf);
 impl Home {
     /// Finds the home, and creates it on first use.
     pub fn open(chosen: Option<PathBuf>) -> Result<Self> {
-        let dir = chosen
-            .or_else(Self::default_dir)
-            .context("no home folder is known; pass --home DIR")?;
-        let home = Self(std::path::absolute(&dir)?);
+        let home = Self::find(chosen)?;
         home.create().with_context(|| {
-            format!("cannot use {} as the home; pass another with --home", dir.display())
+            format!("cannot use {} as the home; pass another with --home", home.0.display())
         })?;
         Ok(home)
+    }
+
+    pub fn open_existing(chosen: Option<PathBuf>) -> Result<Self> {
+        let Self(dir) = Self::find(chosen)?;
+        anyhow::ensure!(
+            dir.exists(),
+            "there is no home at {}; correct --home or PEGBOARD_HOME, or make it with `pegboard status`",
+            dir.display()
+        );
+        Self::open(Some(dir))
+    }
+
+    fn find(chosen: Option<PathBuf>) -> Result<Self> {
+        let dir = chosen.or_else(Self::default_dir);
+        Ok(Self(std::path::absolute(dir.context("no home folder is known; pass --home DIR")?)?))
     }
 
     pub fn default_dir() -> Option<PathBuf> {

@@ -2,7 +2,6 @@
 
 mod files;
 
-use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -42,7 +41,7 @@ pub fn run(home: &Home, json: bool) -> Result<ExitCode> {
     report.take(Area::Config, outcome);
     let outcome = report.host(home);
     // A host that gave no status would not check the file either.
-    let checkup = if outcome.is_ok() { database(home) } else { check_file(&home.database()) };
+    let checkup = if outcome.is_ok() { database(home) } else { check_file(home) };
     report.take(Area::Host, outcome);
     let outcome = checkup.map(|checkup| report.checkup(checkup));
     report.take(Area::Database, outcome.with_context(|| home.database().display().to_string()));
@@ -166,7 +165,7 @@ fn database(home: &Home) -> Result<Checkup> {
                 let before = modified();
                 // No client should wait for this. If one starts a host meanwhile, that is asked.
                 drop(lock);
-                let outcome = check_file(&path);
+                let outcome = check_file(home);
                 if modified() == before {
                     return outcome;
                 }
@@ -175,8 +174,13 @@ fn database(home: &Home) -> Result<Checkup> {
     }
 }
 
-fn check_file(path: &Path) -> Result<Checkup> {
+fn check_file(home: &Home) -> Result<Checkup> {
+    let path = &home.database();
     if !path.try_exists()? {
+        ensure!(
+            !home.id_ceiling().exists(),
+            "it is gone, though this home has had tasks; put it back, or `pegboard restore` a backup. A host would start empty"
+        );
         return Ok(Checkup::default());
     }
     Ok(Checkup::of_file(path, pegboard_sandbox::storage_cost)?)

@@ -17,7 +17,8 @@ pub fn show(home: &Home, key: Option<EntryKey>) -> Result<()> {
     let is_wanted = |line: &&str| key.as_ref().is_none_or(|key| is_about(key, line));
     let lines: Vec<_> = text.lines().filter(is_wanted).collect();
     if lines.is_empty() {
-        remark("nothing is logged yet");
+        let about = key.map(|key| format!(" about `{key}`")).unwrap_or_default();
+        remark(format!("nothing is logged{about} yet"));
         return Ok(());
     }
     say(lines.join("\n"))

@@ -227,7 +227,7 @@ fn run(Cli { home, command }: Cli) -> Result<ExitCode> {
         Command::Call { tool, arguments, profile } => {
             return calls::call(|| client(Some(profile)), &tool, &arguments);
         }
-        Command::Doctor { json } => return doctor::run(&home()?, json),
+        Command::Doctor { json } => return doctor::run(&Home::open_existing(chosen)?, json),
         Command::Serve { detached: true, .. } => serve::detached(home()?),
         Command::Serve { listen, .. } => serve::foreground(home()?, listen),
         Command::Stdio(options) => stdio::run(&home()?, options),

@@ -47,7 +47,7 @@ struct Fields {
     schedule_id: String,
     #[arg(long)]
     title: Option<String>,
-    #[arg(short, long, value_name = "TEXT")]
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     description: Option<String>,
     #[arg(short, long = "list", value_name = "L")]
     list_id: Option<String>,

@@ -74,8 +74,7 @@ fn copy(from: OwnedFd, to: OwnedFd) -> thread::JoinHandle<io::Result<u64>> {
 
 /// Otherwise the client has closed its end of `output`, and nobody is left to read replies.
 fn host_leaves_first(socket: BorrowedFd, output: BorrowedFd) -> io::Result<bool> {
-    let mut watched =
-        [PollFd::new(&socket, PollFlags::IN), PollFd::new(&output, PollFlags::empty())];
+    let mut watched = [PollFd::new(&socket, PollFlags::IN), PollFd::new(&output, PollFlags::HUP)];
     rustix::io::retry_on_intr(|| poll(&mut watched, None))?;
     Ok(watched[1].revents().is_empty())
 }

@@ -10,13 +10,14 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use pegboard::control::{Answer, Request, Transfer};
 use pegboard::home::Home;
 use pegboard::interchange::{self, Destination, Reading};
+use pegboard::process::interruption::draft_in;
 use pegboard_store::{ImportReport, ListId};
-use tempfile::NamedTempFile;
 
 use super::client::{self, Connection, Found};
 use super::output::{self, remark, say};
 
 pub fn backup(home: &Home, path: &Path) -> Result<()> {
+    ensure!(path != "-", "a backup cannot go to stdout; name a file, or use `pegboard export`");
     let tasks = write_whole(home, path, |file| {
         let mut tasks = 0;
         finish(begin(home, Transfer::Backup, file.as_fd())?, |count| tasks = count).map(|_| tasks)
@@ -146,12 +147,15 @@ fn write_whole<T>(home: &Home, path: &Path, fill: impl FnOnce(&File) -> Result<T
         "{} is not a regular file; name a file to write",
         path.display()
     );
+    let own = [home.config(), home.secrets(), home.key(), home.lock_file(), home.database()];
+    let records = [home.issued_keys(), home.rules(), home.console_sessions(), home.audit()];
     ensure!(
-        home.database().canonicalize().ok().as_ref() != Some(&path),
-        "that is the database itself; name another file"
+        !own.iter().chain(&records).any(|it| it.canonicalize().is_ok_and(|it| it == path)),
+        "{} is part of the home itself; name another file",
+        path.display()
     );
     let folder = path.parent().with_context(unwritable)?;
-    let draft = NamedTempFile::new_in(folder).with_context(unwritable)?;
+    let draft = draft_in(folder).with_context(unwritable)?;
     let outcome = fill(draft.as_file())?;
     draft
         .as_file()

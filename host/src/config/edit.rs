@@ -24,7 +24,8 @@ pub fn switch(home: &Home, which: &Switch, enabled: bool) -> Result<()> {
         Switch::Plugin(_) => {
             ensure!(
                 editor.config.plugins.contains_key(key),
-                "there is no plugin `{key}`; run `pegboard plugin add`, or add [plugins.{key}] with its `source` to {}",
+                "there is no plugin `{key}` among {}; run `pegboard plugin add`, or add [plugins.{key}] with its `source` to {}",
+                editor.config.plugins.keys().map(|it| it.as_str()).collect::<Vec<_>>().join(", "),
                 home.config().display()
             );
             editor.set("plugins", key.as_str(), "enabled", enabled)?;

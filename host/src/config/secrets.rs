@@ -118,7 +118,15 @@ impl<'a> Secrets<'a> {
         let stored = self.stored.as_ref().map_err(|error| anyhow!("{error:#}"))?;
         let value = stored.get(reference).cloned().or_else(|| std::env::var(reference).ok());
         value.with_context(|| {
-            format!("the secret {reference} is not set; run `pegboard secret set {reference}`")
+            let text = read_text(&self.home.secrets()).unwrap_or_default();
+            let state = match text.lines().position(|line| name_on(line) == Some(reference)) {
+                Some(index) => format!(
+                    "on line {} of secrets.env cannot be read; put its value in single quotes, or",
+                    index + 1
+                ),
+                None => "is not set;".to_owned(),
+            };
+            format!("the secret {reference} {state} run `pegboard secret set {reference}`")
         })
     }
 }
@@ -142,10 +150,7 @@ pub fn set_while_editing(home: &Home, secrets: &[(String, String)]) -> Result<()
         return Ok(());
     }
     let old = read_text(&home.secrets())?;
-    let is_replaced = |line: &str| {
-        let set = line.split_once('=').map(|(left, _)| left.trim().trim_start_matches("export "));
-        secrets.iter().any(|(name, _)| set == Some(name))
-    };
+    let is_replaced = |line: &str| secrets.iter().any(|(name, _)| name_on(line) == Some(name));
     let kept = old.lines().filter(|line| !is_replaced(line)).map(str::to_owned);
     let added = secrets.iter().map(|(name, value)| {
         let quoted = value
@@ -158,7 +163,11 @@ pub fn set_while_editing(home: &Home, secrets: &[(String, String)]) -> Result<()
     replace_file(&home.secrets(), &kept.chain(added).map(|line| line + "\n").collect::<String>())
 }
 
-/// Each line is read alone, so a bad one loses only its own secret, which then counts as not set.
+fn name_on(line: &str) -> Option<&str> {
+    line.split_once('=').map(|(left, _)| left.trim().trim_start_matches("export "))
+}
+
+/// Each line is read alone, so a bad one loses only its own secret.
 fn parse(text: &str) -> BTreeMap<String, String> {
     text.lines().flat_map(|line| dotenvy::from_read_iter(line.as_bytes())).flatten().collect()
 }

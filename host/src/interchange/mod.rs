@@ -72,5 +72,6 @@ fn open_export(path: &Path) -> Result<Option<impl BufRead>> {
     }
     ensure!(kind.is_file(), "it is not a regular file; save it as one first");
     let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
+    ensure!(!file.fill_buf()?.starts_with(b"redb"), "it is a backup; use `pegboard restore`");
     Ok(lines::starts_export(&String::from_utf8_lossy(file.fill_buf()?)).then_some(file))
 }

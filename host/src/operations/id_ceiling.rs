@@ -1,5 +1,5 @@
-//! A number that no task id has passed, kept beside the database. It lets `restore` avoid reusing
-//! ids when the database that it replaces can no longer be read.
+//! A number that no task id has passed, kept beside the database. With it, no id is reused after the
+//! database was damaged or lost.
 
 use std::path::PathBuf;
 

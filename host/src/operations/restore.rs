@@ -4,13 +4,13 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use pegboard_store::{Actor, Store};
-use tempfile::NamedTempFile;
+use anyhow::{Context, Result, anyhow, ensure};
+use pegboard_store::{Actor, OpenError, Store};
 
 use super::OPERATOR;
 use super::id_ceiling::IdCeiling;
 use crate::home::Home;
+use crate::process;
 
 /// Returns where the replaced file is kept. `take_lock` must end the host and take its lock, and
 /// is called only once the backup has proved whole.
@@ -25,13 +25,18 @@ pub fn restore(
         "{} is not a file; name one that `pegboard backup` wrote",
         backup.display()
     );
-    let mut copy = NamedTempFile::new_in(folder)?;
+    let mut copy = process::interruption::draft_in(folder)?;
     File::open(backup)
         .and_then(|mut file| io::copy(&mut file, &mut copy))
         .with_context(|| format!("cannot copy {}", backup.display()))?;
     copy.as_file().sync_all()?;
-    let restored = Store::open(copy.path(), drop)
-        .with_context(|| format!("cannot restore {}", backup.display()))?;
+    let restored = Store::open(copy.path(), drop).map_err(|error| match error {
+        OpenError::Damaged(why) => anyhow!(
+            "it is damaged or not a backup ({why}); use another, or `pegboard import` for an export"
+        ),
+        other => other.into(),
+    });
+    let restored = restored.with_context(|| format!("cannot restore {}", backup.display()))?;
 
     let _lock = take_lock()?;
     let current =
@@ -39,7 +44,7 @@ pub fn restore(
     let mut ceiling = IdCeiling::read(home);
     let marked =
         restored.mark_restored(Actor::operator(OPERATOR), current.flatten().unwrap_or(ceiling.id));
-    tokio::runtime::Builder::new_current_thread().build()?.block_on(marked)?;
+    process::runtime()?.block_on(marked)?;
     ceiling.keep_above(restored.read()?.last_id()?);
     restored.close();
 

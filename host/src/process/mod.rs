@@ -1,5 +1,6 @@
 //! Starts the host's child processes, each with a minimal environment.
 
+pub mod interruption;
 pub mod watcher;
 
 use std::fs::File;
@@ -17,6 +18,8 @@ use crate::home::Home;
 
 /// What a child gets of the host's environment.
 const INHERITED: [&str; 7] = ["HOME", "USER", "LOGNAME", "SHELL", "LANG", "TZ", "TMPDIR"];
+/// What a shell adds to a signal's number, to make an exit status.
+const BY_SIGNAL: i32 = 128;
 
 /// A sandbox whose compiler is this program.
 pub fn sandbox(home: &Home) -> Result<Arc<Sandbox>> {

@@ -16,6 +16,8 @@ use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, kill_proce
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, sleep};
 
+use super::BY_SIGNAL;
+
 /// Between asking processes to end and making them.
 const GRACE: Duration = Duration::from_millis(700);
 /// A process that is stuck in the kernel, or has become another user's, is given up on.
@@ -23,7 +25,6 @@ const GIVE_UP: Duration = Duration::from_secs(5);
 const CHECK_EVERY: Duration = Duration::from_millis(10);
 /// As shells have it.
 const NOT_STARTED: u8 = 127;
-const BY_SIGNAL: i32 = 128;
 
 /// Exits as the child did.
 pub fn run(program: OsString, args: Vec<OsString>) -> io::Result<ExitCode> {
@@ -42,8 +43,9 @@ pub fn run(program: OsString, args: Vec<OsString>) -> io::Result<ExitCode> {
         rustix::stdio::dup2_stdin(&null).and(rustix::stdio::dup2_stdout(&null))?;
         std::thread::spawn(|| {
             let stderr = io::stderr();
+            // Linux reports a broken pipe unasked, and macOS does not.
             let _ = rustix::io::retry_on_intr(|| {
-                poll(&mut [PollFd::new(&stderr.as_fd(), PollFlags::empty())], None)
+                poll(&mut [PollFd::new(&stderr.as_fd(), PollFlags::HUP)], None)
             });
             kill_process(getpid(), Signal::TERM)
         });
@@ -71,7 +73,11 @@ fn start(command: &mut Command) -> io::Result<Child> {
 }
 
 fn explain(program: &OsString, error: &io::Error) -> ExitCode {
+    let path = std::path::Path::new(program);
     let remedy = match error.kind() {
+        io::ErrorKind::NotFound if path.is_absolute() && path.is_file() => {
+            "its `#!` line names a program that is missing, or has a Windows line end; correct that line"
+        }
         io::ErrorKind::NotFound => {
             "install it, give its full path, or add its folder to `path` in pegboard.toml"
         }

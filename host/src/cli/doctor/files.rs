@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
-use pegboard::home::Home;
+use pegboard::home::{Home, read_text};
 use rustix::fs::Access;
 
 const LEAST_ROOM: ByteSize = ByteSize::mib(100);
@@ -22,10 +22,12 @@ pub fn check(home: &Home) -> impl Iterator<Item = Result<()>> {
     let private = private.into_iter().chain(logins.map(|it| it.path())).map(|it| (it, ANY_USE));
     // Whoever can change these can run code as the operator.
     let trusted = [home.config(), home.lock_file(), home.cache_dir()].map(|it| (it, WRITING));
-    let written = [home.dir().to_owned(), home.data_dir(), home.database(), home.cache_dir()];
+    let data = fs::read_dir(home.data_dir()).into_iter().flatten().flatten().map(|it| it.path());
+    let written =
+        [home.dir().to_owned(), home.data_dir(), home.cache_dir()].into_iter().chain(data);
     (private.chain(trusted).map(|(path, forbidden)| is_guarded(&path, forbidden)))
-        .chain(written.into_iter().filter(|it| it.exists()).map(|it| is_writable(&it)))
-        .chain([has_room(&home.data_dir())])
+        .chain(written.filter(|it| it.exists()).map(|it| is_writable(&it)))
+        .chain([has_room(&home.data_dir()), holds_a_key(&home.key())])
 }
 
 fn is_guarded(path: &Path, (bits, exposure, change): Forbidden) -> Result<()> {
@@ -54,6 +56,15 @@ fn has_room(dir: &Path) -> Result<()> {
         room >= LEAST_ROOM,
         "the disk of {} has only {room} free; make room, or writes will fail",
         dir.display()
+    );
+    Ok(())
+}
+
+fn holds_a_key(path: &Path) -> Result<()> {
+    ensure!(
+        !path.exists() || !read_text(path)?.trim().is_empty(),
+        "{} is empty, so it lets nobody in; delete it, and the host makes a new key",
+        path.display()
     );
     Ok(())
 }

@@ -53,7 +53,11 @@ enum Command {
         fields: Fields,
     },
     /// Comment on a task
-    Comment { id: String, text: String },
+    Comment {
+        id: String,
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
     /// Let agents claim tasks
     Queue(Ids),
     /// Mark tasks as done, also running ones
@@ -61,7 +65,7 @@ enum Command {
         #[command(flatten)]
         ids: Ids,
         /// What came of it
-        #[arg(short, long)]
+        #[arg(short, long, allow_hyphen_values = true)]
         result: Option<String>,
     },
     /// Cancel tasks, also running ones
@@ -71,7 +75,11 @@ enum Command {
     /// Put tasks at the front of the runner's queue, whatever the hour and the daily limit
     Run(Ids),
     /// Continue the session of a task's last run
-    Resume { id: String, message: Option<String> },
+    Resume {
+        id: String,
+        #[arg(allow_hyphen_values = true)]
+        message: Option<String>,
+    },
     /// Print what a task's agent said and did
     Log {
         id: TaskId,
@@ -97,7 +105,7 @@ struct Ids {
 #[derive(Args, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Fields {
-    #[arg(short, long, value_name = "TEXT")]
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     description: Option<String>,
     #[arg(short, long = "list", value_name = "L")]
     list_id: Option<String>,

@@ -14,8 +14,8 @@ use crate::gateway::Era;
 use crate::tool::{Abilities, Members, raw};
 
 /// Some old servers never answer a method that they do not know. This counts from when a child has
-/// read the request, however long it took to start.
-const SILENCE: Duration = Duration::from_secs(2);
+/// read the request, however long it took to start. Only Linux tells when that is.
+const SILENCE: Duration = Duration::from_secs(if cfg!(target_os = "linux") { 2 } else { 15 });
 
 pub struct Dialect {
     pub era: Era,
