@@ -1,4 +1,4 @@
-//! The plugins that `build.rs` compiles into the executable.
+//! The plugins that the build script compiles into the executable.
 
 use pegboard_sandbox::Origin;
 

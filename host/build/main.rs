@@ -1,5 +1,7 @@
 //! Compiles the shipped plugins to WebAssembly, for `sources::shipped` to embed.
 
+mod linking;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 use std::{env, fs};
@@ -13,29 +15,10 @@ fn main() -> ExitCode {
     for input in ["wit", "guest-sdk", "plugins", "Cargo.lock", "Cargo.toml"] {
         println!("cargo::rerun-if-changed=../{input}");
     }
-    if can_pack_relocations() {
-        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
-    }
-    if let Err(message) = build() {
+    if let Err(message) = linking::configure().map_err(Into::into).and_then(|()| build()) {
         println!("cargo::error={message}");
     }
     ExitCode::SUCCESS
-}
-
-/// Packed, they take a few pages instead of a megabyte that each process reads at launch. The
-/// loader of glibc 2.36 is the first that knows them.
-fn can_pack_relocations() -> bool {
-    let minor = Command::new("getconf").arg("GNU_LIBC_VERSION").output().ok().and_then(|output| {
-        str::from_utf8(&output.stdout)
-            .ok()?
-            .trim()
-            .strip_prefix("glibc 2.")?
-            .split('.')
-            .next()?
-            .parse::<u32>()
-            .ok()
-    });
-    env::var("HOST") == env::var("TARGET") && minor.is_some_and(|minor| minor >= 36)
 }
 
 fn build() -> Result<(), Box<dyn std::error::Error>> {
