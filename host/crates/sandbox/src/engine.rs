@@ -21,7 +21,7 @@ impl Runtime {
     }
 
     fn build() -> wasmtime::Result<Self> {
-        // The pool reserves 8 TiB of addresses, which `ulimit -v` or a small address space refuses.
+        // The pool reserves 6 TiB of addresses, which `ulimit -v` or a small address space refuses.
         let engine = Engine::new(config().allocation_strategy(pooling()))
             .or_else(|_| Engine::new(&config()))?;
         let mut linker = Linker::new(&engine);

@@ -14,7 +14,7 @@ use crate::limiter::Budget;
 /// Further calls queue.
 pub const MAX_RUNNING: usize = 256;
 /// Each costs the host a system call at its start, for the guard page of a stack.
-const MAX_IDLE: usize = 768;
+const MAX_IDLE: usize = 512;
 const MAX_IDLE_BYTES: u64 = 1 << 30;
 pub const MAX_INSTANCES: usize = MAX_RUNNING + MAX_IDLE;
 
