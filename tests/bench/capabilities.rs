@@ -28,6 +28,11 @@ pub fn run(guests: &Guests, report: &mut Report) {
         notes.path()
     );
     board.append(&entries);
+    let authority = format!("127.0.0.1:{}", site.port);
+    board.append(&format!(
+        "[plugins.bare]\nsource = {:?}\nallow.hosts = ['{authority}']\n",
+        guests.plain
+    ));
 
     let (mut ours, mut other) = (board.client(), board.client());
     let echo = Work::call("p0__echo", json!({"text": SHORT}), SHORT);
@@ -124,11 +129,15 @@ pub fn run(guests: &Guests, report: &mut Report) {
         began.elapsed().as_secs_f64()
     };
     let native = ("ureq, keeping its connection", || median((0..1000).map(native).collect()));
-    report.compare(
-        "`fetch__get` on loopback",
-        Unit::Seconds,
-        ShareAtMost(3.0),
-        || ours.latency(&get, 1000),
-        native,
-    );
+    let bare = Work::call("bare__status-of", json!({"authority": authority}), "200");
+    for (name, work, target) in [
+        ("`fetch__get` on loopback", get, ShareAtMost(3.0)),
+        (
+            "The least that `wasi:http` allows: no headers, and only the status read",
+            bare,
+            Target::None,
+        ),
+    ] {
+        report.compare(name, Unit::Seconds, target, || ours.latency(&work, 1000), native);
+    }
 }

@@ -1,6 +1,7 @@
 //! Sets up each host in a temporary folder, with the same plugins.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -18,9 +19,13 @@ static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
     path
 });
 
+const POLICY: &str = "profiles.default = { allowed_tools = ['*__*'], auto_approve = ['*__*'], \
+                      auto_deny = ['tasks__delete_task'], otherwise = 'ask' }";
+
 pub struct Guests {
     pub component: PathBuf,
     pub extism: PathBuf,
+    pub plain: PathBuf,
     pub sampler: PathBuf,
     pub unruly: PathBuf,
 }
@@ -30,6 +35,7 @@ impl Guests {
         Self {
             component: guests::build("bench-component", "wasm32-wasip2"),
             extism: guests::build("bench-extism", "wasm32-wasip1"),
+            plain: guests::build("plain", "wasm32-wasip2"),
             unruly: guests::build("unruly", "wasm32-wasip2"),
             sampler: guests::build("sampler", "wasm32-wasip2"),
         }
@@ -38,7 +44,11 @@ impl Guests {
 
 /// Not the system's temporary folder, which may be in memory and make a sync free.
 pub fn folder() -> TempDir {
-    TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap()
+    let mut builder = tempfile::Builder::new();
+    builder
+        .permissions(PermissionsExt::from_mode(0o700))
+        .tempdir_in(env!("CARGO_TARGET_TMPDIR"))
+        .unwrap()
 }
 
 pub struct Pegboard(pub TempDir);
@@ -46,23 +56,21 @@ pub struct Pegboard(pub TempDir);
 impl Pegboard {
     /// With `copies` of the guest under the keys `p0`, `p1`, …, all compiled, and the host running.
     pub fn with(guest: &Path, copies: usize) -> Self {
+        Self::under(POLICY, guest, copies)
+    }
+
+    /// `rules` take the place of the usual policy in the config file.
+    pub fn under(rules: &str, guest: &Path, copies: usize) -> Self {
         let board = Self(folder());
         let entries = distinct_copies(guest, copies, board.0.path())
             .map(|(key, path)| format!("[plugins.{key}]\nsource = {path:?}\n"));
         fs::write(
             board.0.path().join("pegboard.toml"),
-            format!("listen = \"127.0.0.1:0\"\n{}", entries.collect::<String>()),
+            format!("listen = \"127.0.0.1:0\"\n{rules}\n{}", entries.collect::<String>()),
         )
         .unwrap();
         board.settle();
         board
-    }
-
-    /// Puts these lines at the start of the config file.
-    pub fn prepend(&self, lines: &str) {
-        let config = self.0.path().join("pegboard.toml");
-        fs::write(&config, format!("{lines}\n{}", fs::read_to_string(&config).unwrap())).unwrap();
-        self.settle();
     }
 
     /// Adds these entries to the config file.

@@ -130,7 +130,6 @@ pub fn beside_fastmcp(guests: &Guests, report: &mut Report) {
 }
 
 pub fn policy(guests: &Guests, report: &mut Report) {
-    let [strict, open] = [(); 2].map(|()| Pegboard::with(&guests.component, 1));
     // The one that matches comes last.
     let patterns = |last: &str| {
         json!(
@@ -141,8 +140,11 @@ pub fn policy(guests: &Guests, report: &mut Report) {
         )
     };
     let (seen, denied) = (patterns("p0__*"), patterns("p0__grep"));
-    strict.append(&format!("[profiles.default]\nallowed_tools = {seen}\nauto_approve = {seen}\nauto_deny = {denied}\notherwise = 'ask'\n"));
-    open.prepend("audit = false");
+    let rules = format!(
+        "[profiles.default]\nallowed_tools = {seen}\nauto_approve = {seen}\nauto_deny = {denied}\notherwise = 'ask'\n"
+    );
+    let [strict, open] =
+        [&rules, "audit = false"].map(|it| Pegboard::under(it, &guests.component, 1));
 
     let (mut ours, mut other) = (strict.client(), open.client());
     let echo = Work::call("p0__echo", json!({"text": SHORT}), SHORT);

@@ -11,6 +11,7 @@ use crate::hosts::{Backlog, Guests, Pegboard, folder};
 use crate::prose::Prose;
 use crate::report::Target::{self, ShareAtLeast, ShareAtMost, TimesBetter};
 use crate::report::{Report, Unit, median};
+use crate::scale::LINEAR;
 
 const SMALL: usize = 1000;
 const LARGE: usize = 1_000_000;
@@ -152,19 +153,27 @@ pub fn writes(guests: &Guests, report: &mut Report) {
     );
 }
 
-pub fn import(guests: &Guests, report: &mut Report) {
-    let source = folder();
-    let file = source.path().join("issues.jsonl");
-    let records = text_of_store(IMPORTED).zip(0..).map(|((title, description), number)| {
+/// A file of beads.
+fn write_issues(file: &std::path::Path, count: usize) {
+    let records = text_of_store(count).zip(0..).map(|((title, description), number)| {
         let id = format!("b-{number}");
         let needs = (number % 2 == 1).then(|| json!({"issue_id": id, "depends_on_id": format!("b-{}", number / 2), "type": "blocks"}));
         let record = json!({"id": id, "title": title, "description": description, "priority": number % 5, "labels": [format!("area-{}", number % 20)],
             "status": if number % 3 == 0 { "open" } else { "closed" }, "created_at": "2025-06-01T12:00:00Z", "dependencies": needs.as_slice()});
         format!("{record}\n")
     });
-    fs::write(&file, records.collect::<String>()).unwrap();
-    let imported = || {
-        let board = Pegboard::with(&guests.component, 0);
+    fs::write(file, records.collect::<String>()).unwrap();
+}
+
+pub fn import(guests: &Guests, report: &mut Report) {
+    let files = [IMPORTED, IMPORTED / 10].map(|count| {
+        let source = folder();
+        write_issues(&source.path().join("issues.jsonl"), count);
+        source
+    });
+    let imported = |source: &tempfile::TempDir| {
+        let (board, file) =
+            (Pegboard::with(&guests.component, 0), source.path().join("issues.jsonl"));
         (run_time(board.command(&["import", file.to_str().unwrap()])), board)
     };
     let beside = ("redb's bulk rate", || IMPORTED as f64 / BareRedb::new().commit(IMPORTED));
@@ -172,20 +181,26 @@ pub fn import(guests: &Guests, report: &mut Report) {
         "Import 100,000 tasks",
         Unit::PerSecond,
         ShareAtLeast(0.1),
-        || IMPORTED as f64 / imported().0,
+        || IMPORTED as f64 / imported(&files[0]).0,
         beside,
     );
 
-    let (import_time, board) = imported();
-    for verb in ["export", "backup"] {
-        let time = run_time(board.command(&[verb, source.path().join(verb).to_str().unwrap()]));
-        report.row(
-            &format!("`{verb}`, 100,000 tasks"),
-            Unit::Seconds,
-            Target::None,
-            time,
-            ("importing them", import_time),
-        );
+    let [(large_time, large), (small_time, small)] = files.each_ref().map(imported);
+    const BESIDE: &str = "10,000 tasks";
+    report.row("`import`, 100,000 tasks", Unit::Seconds, LINEAR, large_time, (BESIDE, small_time));
+    for args in [
+        &["export", "saved.jsonl"][..],
+        &["backup", "saved.redb"],
+        &["doctor"],
+        &["restore", "saved.redb"],
+    ] {
+        let time = |board: &Pegboard| {
+            let mut command = board.command(args);
+            command.current_dir(board.0.path());
+            run_time(command)
+        };
+        let row = format!("`{}`, 100,000 tasks", args[0]);
+        report.compare(&row, Unit::Seconds, LINEAR, || time(&large), (BESIDE, || time(&small)));
     }
 }
 
