@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
+use bstr::ByteSlice;
 use ignore::overrides::OverrideBuilder;
 use pegboard_sdk::{Context, Result, check_read, ensure};
 use regex::bytes::Regex;
@@ -77,9 +78,7 @@ fn search(
             }
         };
         let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&content);
-        for (index, line) in content.split_inclusive(|byte| *byte == b'\n').enumerate() {
-            let line = line.strip_suffix(b"\n").unwrap_or(line);
-            let line = line.strip_suffix(b"\r").unwrap_or(line);
+        for (index, line) in content.lines().enumerate() {
             let Some(hit) = regex.find(line) else { continue };
             let (path, text) = (file.display().to_string(), shorten(line, hit.start()));
             bytes += path.len() + text.len() + MATCH_SIZE;
