@@ -100,7 +100,7 @@ fn a_warm_instance_serves_only_its_own_caller() {
 fn instances_stay_warm_up_to_the_limit_and_then_the_oldest_go() {
     let keys: Vec<_> = (0..40).map(|number| format!("s{number}")).collect();
     let board = Pegboard::with(&keys.iter().map(|key| entry(key, &SAMPLER)).collect::<String>());
-    let mut clients: Vec<_> = (0..14).map(|_| board.client()).collect();
+    let mut clients: Vec<_> = (0..27).map(|_| board.client()).collect();
     let all_count = |clients: &mut [Client], expected: &str| {
         for client in clients {
             for key in &keys {
@@ -109,10 +109,10 @@ fn instances_stay_warm_up_to_the_limit_and_then_the_oldest_go() {
         }
     };
 
-    all_count(&mut clients[..12], "1");
-    all_count(&mut clients[..12], "2");
-    all_count(&mut clients[12..], "1");
-    all_count(&mut clients[11..12], "3");
+    all_count(&mut clients[..16], "1");
+    all_count(&mut clients[..16], "2");
+    all_count(&mut clients[16..], "1");
+    all_count(&mut clients[15..16], "3");
     all_count(&mut clients[..1], "1");
 }
 

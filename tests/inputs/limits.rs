@@ -55,3 +55,26 @@ fn a_chain_passes_through_eight_plugins_and_no_more() {
     assert_mentions(&client.text("u0__relay", through(8)), &["agent"]);
     assert_mentions(&client.error("u0__relay", through(9)), &["at most 8 plugins"]);
 }
+
+#[test]
+fn a_component_has_a_bounded_number_of_memories_tables_and_modules() {
+    let board = Pegboard::with(NO_PLUGINS);
+    let check = |part: &str, count: usize| {
+        let instances = "(core instance (instantiate $part))".repeat(count);
+        let text = format!(
+            r#"(component (core module $part {part}) {instances}
+                (core module $m (func (export "f"))) (core instance $i (instantiate $m))
+                (func (export "f") (canon lift (core func $i "f"))))"#
+        );
+        let path = board.path("parts.wasm");
+        std::fs::write(&path, wat::parse_str(text).unwrap()).unwrap();
+        board.command(&["plugin", "check", path.to_str().unwrap()]).output().unwrap()
+    };
+
+    for (part, most, named) in
+        [("(memory 1)", 2, "memories"), ("(table 1 funcref)", 8, "tables"), ("", 255, "instances")]
+    {
+        stdout_of(check(part, most));
+        assert_mentions(str::from_utf8(&check(part, most + 1).stderr).unwrap(), &[named, "exceed"]);
+    }
+}

@@ -155,7 +155,9 @@ impl Sandbox {
 
         let (sandbox, path) = (self.clone(), draft.path().to_owned());
         let linked = blocking(move || {
-            let component = cache::map_code(&sandbox.runtime.engine, &path);
+            let component = crate::engine::gauge()
+                .and_then(|gauge| cache::map_code(&gauge, &path))
+                .and_then(|_| cache::map_code(&sandbox.runtime.engine, &path));
             // Someone may have cleared the cache meanwhile, which is no fault of the plugin.
             path.metadata()?;
             sandbox

@@ -4,8 +4,8 @@ use wasmtime::{Config, Engine, PoolingAllocationConfig};
 use crate::LoadError;
 use crate::contract::{self, PluginIndices};
 use crate::instance::State;
-use crate::pool::MAX_INSTANCES;
 
+const MODULES_EACH: u32 = 256;
 const MEMORIES_EACH: u32 = 2;
 const TABLES_EACH: u32 = 8;
 
@@ -21,9 +21,7 @@ impl Runtime {
     }
 
     fn build() -> wasmtime::Result<Self> {
-        // The pool reserves 6 TiB of addresses, which `ulimit -v` or a small address space refuses.
-        let engine = Engine::new(config().allocation_strategy(pooling()))
-            .or_else(|_| Engine::new(&config()))?;
+        let engine = Engine::new(&config())?;
         let mut linker = Linker::new(&engine);
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
         wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
@@ -52,21 +50,20 @@ pub fn config() -> Config {
     config
 }
 
-fn pooling() -> PoolingAllocationConfig {
-    let instances = MAX_INSTANCES as u32;
-    let mut pooling = PoolingAllocationConfig::new();
-    pooling
-        .total_component_instances(instances)
-        .total_stacks(instances)
-        .total_core_instances(instances * 256)
-        .max_core_instances_per_component(256)
-        .total_memories(instances * MEMORIES_EACH)
+/// Refuses to load a component whose instances would take much that the limiter does not see, such
+/// as address space or huge modules. It runs nothing: a pool of real size would take a quarter of
+/// the host's start to set up.
+pub fn gauge() -> wasmtime::Result<Engine> {
+    let mut bounds = PoolingAllocationConfig::new();
+    bounds
+        .total_stacks(0)
+        .total_memories(0)
+        .total_tables(TABLES_EACH)
+        .max_core_instances_per_component(MODULES_EACH)
         .max_memories_per_component(MEMORIES_EACH)
         .max_memories_per_module(MEMORIES_EACH)
-        .total_tables(instances * TABLES_EACH)
         .max_tables_per_component(TABLES_EACH)
         .max_tables_per_module(TABLES_EACH)
-        .table_elements(1 << 18)
-        .max_unused_warm_slots(16);
-    pooling
+        .table_elements(1 << 18);
+    Engine::new(config().allocation_strategy(bounds))
 }

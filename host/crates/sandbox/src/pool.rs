@@ -13,10 +13,8 @@ use crate::limiter::Budget;
 
 /// Further calls queue.
 pub const MAX_RUNNING: usize = 256;
-/// Each costs the host a system call at its start, for the guard page of a stack.
-const MAX_IDLE: usize = 512;
+const MAX_IDLE: usize = 1024;
 const MAX_IDLE_BYTES: u64 = 1 << 30;
-pub const MAX_INSTANCES: usize = MAX_RUNNING + MAX_IDLE;
 
 pub struct Pool {
     slots: Arc<Semaphore>,
@@ -81,8 +79,7 @@ impl Pool {
     }
 
     pub fn keep(&self, owner: Owner, mut instance: Instance) {
-        // Held until any instance that makes way is gone.
-        let _slot = instance.slot.take();
+        instance.slot = None;
         let mut idle = self.idle.lock();
         idle.bytes += instance.memory_used();
         idle.instances.push_back((owner, instance));
