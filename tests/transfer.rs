@@ -88,6 +88,23 @@ fn an_export_gets_new_ids_where_its_own_are_taken() {
 }
 
 #[test]
+fn an_export_brings_a_lost_database_back_under_its_ids_and_no_other_export_takes_them() {
+    let ((board, _), other) = (furnished(), Pegboard::new());
+    other.run(&["task", "add", "foreign"]);
+    let (before, own) =
+        (board.run(&["task", "list"]), write(&board, "own", board.run(&["export"])));
+    board.run(&["stop"]);
+    fs::remove_file(board.path("data/pegboard.redb")).unwrap();
+
+    board.run(&["import", &own]);
+
+    assert_eq!(board.run(&["task", "list"]), before);
+    board.run(&["import", &write(&board, "foreign", other.run(&["export"]))]);
+    assert_eq!(board.client().task(1002)["title"], "foreign");
+    assert_eq!(all_tasks(&board).len(), 8);
+}
+
+#[test]
 fn a_restore_keeps_the_replaced_file_and_never_reuses_an_id() {
     let board = furnished().0;
     let before = all_tasks(&board);
@@ -160,11 +177,11 @@ fn an_interrupted_backup_leaves_no_file() {
     let mut backup = board.command(&["backup"]).arg(folder.path().join("a")).spawn().unwrap();
     crate::support::wait_until(|| files() == 1);
 
-    kill_process(Pid::from_child(&backup), Signal::INT).unwrap();
+    kill_process(Pid::from_child(&backup), Signal::TERM).unwrap();
 
     let status = backup.wait().unwrap();
     kill_process(host, Signal::CONT).unwrap();
-    assert_eq!((status.code(), files()), (Some(130), 0));
+    assert_eq!((status.code(), files()), (Some(143), 0));
 }
 
 #[test]

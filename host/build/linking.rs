@@ -48,6 +48,7 @@ fn uses_rusts_own_linker() -> bool {
     let libdir = output_of(Command::new(var("RUSTC")).args(["--print", "target-libdir"]));
     var("TARGET") == "x86_64-unknown-linux-gnu"
         && var("RUSTC_LINKER").is_empty()
+        && var("MOLD_PATH").is_empty()
         && !var("CARGO_ENCODED_RUSTFLAGS").contains("link")
         && Path::new(&libdir).with_file_name("bin").join("gcc-ld").is_dir()
 }

@@ -33,9 +33,12 @@ impl Rotating {
 
     pub fn append(&mut self, lines: &[u8]) -> io::Result<()> {
         let metadata = self.file.metadata()?;
-        // The operator may have removed the file.
-        if metadata.len() > self.max_bytes || metadata.nlink() == 0 {
-            let _ = fs::rename(&self.path, older(&self.path));
+        // The operator may have removed or replaced the file.
+        let is_gone = metadata.nlink() == 0;
+        if is_gone || metadata.len() > self.max_bytes {
+            if !is_gone {
+                let _ = fs::rename(&self.path, older(&self.path));
+            }
             *self = Self::open(self.path.clone(), self.max_bytes)?;
         }
         self.file.write_all(lines)?;

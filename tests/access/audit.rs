@@ -221,6 +221,23 @@ fn a_trail_that_was_deleted_begins_again() {
 }
 
 #[test]
+fn a_trail_that_an_editor_replaced_goes_on_and_spares_the_older_one() {
+    let board = Pegboard::with("");
+    board.run(&["call", "tasks__list_tags"]);
+    trail::<1>(&board, &[]);
+    let [current, older, draft] =
+        ["", ".1", "~"].map(|it| board.path(&format!("data/audit.jsonl{it}")));
+    for copy in [&older, &draft] {
+        fs::copy(&current, copy).unwrap();
+    }
+
+    fs::rename(draft, current).unwrap();
+    board.run(&["call", "tasks__list_tasks"]);
+
+    trail::<3>(&board, &[]);
+}
+
+#[test]
 fn a_full_trail_is_set_aside_and_can_still_be_read() {
     let board = Pegboard::new();
     board.run(&["call", "tasks__list_tags"]);

@@ -179,7 +179,7 @@ fn check_file(home: &Home) -> Result<Checkup> {
     if !path.try_exists()? {
         ensure!(
             !home.id_ceiling().exists(),
-            "it is gone, though this home has had tasks; put it back, or `pegboard restore` a backup. A host would start empty"
+            "it is gone, though this home has had tasks; put it back, `pegboard restore` a backup or `pegboard import` an export. A host would start empty"
         );
         return Ok(Checkup::default());
     }

@@ -147,10 +147,9 @@ fn write_whole<T>(home: &Home, path: &Path, fill: impl FnOnce(&File) -> Result<T
         "{} is not a regular file; name a file to write",
         path.display()
     );
-    let own = [home.config(), home.secrets(), home.key(), home.lock_file(), home.database()];
-    let records = [home.issued_keys(), home.rules(), home.console_sessions(), home.audit()];
+    let own = [home.config(), home.secrets(), home.key(), home.lock_file(), home.data_dir()];
     ensure!(
-        !own.iter().chain(&records).any(|it| it.canonicalize().is_ok_and(|it| it == path)),
+        !own.iter().any(|it| it.canonicalize().is_ok_and(|it| path.starts_with(it))),
         "{} is part of the home itself; name another file",
         path.display()
     );

@@ -42,14 +42,14 @@ impl Operations {
     pub fn open(home: &Home) -> Result<Self, OpenError> {
         let (events, mut ceiling) = (Arc::new(Events::default()), IdCeiling::read(home));
         let announcer = events.clone();
-        let used_ids = (ceiling.id > TaskId(0) && !home.database().exists()).then_some(ceiling.id);
+        let used = ceiling.id;
         let store = Store::open(&home.database(), move |changes| {
             changes.last_id.inspect(|last| ceiling.keep_above(*last));
             announcer.announce(changes);
         })?;
-        if let Some(last) = used_ids {
-            tracing::warn!("the database is gone, so an empty one begins after {last}");
-            let raised = store.mark_restored(Actor::operator(OPERATOR), last);
+        if used > TaskId(0) && store.read().and_then(|it| it.last_id()).is_ok_and(|it| it.0 == 0) {
+            tracing::warn!("the database is gone, so an empty one begins after {used}");
+            let raised = store.skip_lost_ids(Actor::operator(OPERATOR), used);
             crate::process::runtime()?.block_on(raised).map_err(std::io::Error::other)?;
         }
         Ok(Self {

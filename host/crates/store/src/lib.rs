@@ -154,6 +154,11 @@ impl Store {
     pub fn mark_restored(&self, actor: Actor, last: TaskId) -> Pending<()> {
         self.writer.submit(actor, move |operation| operation.mark_restored(last))
     }
+
+    /// For an empty store that takes the place of a lost one, whose ids went up to `last`.
+    pub fn skip_lost_ids(&self, actor: Actor, last: TaskId) -> Pending<()> {
+        self.writer.submit(actor, move |operation| operation.skip_lost_ids(last))
+    }
 }
 
 impl Drop for Store {

@@ -7,6 +7,8 @@ use crate::{Error, TaskId};
 
 pub const META: TableDefinition<&str, u64> = TableDefinition::new("meta");
 pub const FORMAT_KEY: &str = "format";
+/// The last id of a lost database, until this one has had a task.
+pub const LOST_ID_KEY: &str = "lost_id";
 pub const LAST_TASK_KEY: &str = "last_task";
 
 type Bytes = &'static [u8];

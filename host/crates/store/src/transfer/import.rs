@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Item, Key, KeyKind, Parcel, fingerprint, read_items};
 use crate::graph::{Edge, Proposal};
 use crate::index::Facet;
+use crate::tables::LOST_ID_KEY;
 use crate::writes::{Arrivals, Operation};
 use crate::{Action, Error, ListId, Refusal, Status, TaskHead, TaskId, TaskList};
 
@@ -76,7 +77,13 @@ impl Operation<'_, '_> {
             survey =
                 self.survey(&import.shipment, last_stored, survey.report.other_projects + 1)?;
         }
-        let cut = self.cut_cycles(&mut survey)?;
+        // An export is how lost tasks come back, and they keep the ids by which they are known.
+        let follows_loss =
+            self.tables.meta.get(LOST_ID_KEY)?.is_some_and(|lost| lost.value() == last_stored.0);
+        if follows_loss && survey.last_id.is_some() {
+            survey = self.survey(&import.shipment, TaskId(0), 0)?;
+        }
+        let (last_stored, cut) = (survey.last_stored, self.cut_cycles(&mut survey)?);
         if import.dry_run {
             return Ok(survey.report);
         }
@@ -91,6 +98,7 @@ impl Operation<'_, '_> {
 
         // From here on a refusal would be half an import, so it fails the transaction instead.
         let write = || {
+            self.tables.meta.remove(LOST_ID_KEY)?;
             for list in survey.lists.values() {
                 if self.tables.lists.get(list.id.as_str())?.is_none() {
                     self.add_list(list.clone())?;
@@ -143,6 +151,11 @@ impl Operation<'_, '_> {
             }
         }
         self.pause_restored_schedules()?;
+        self.raise_last_id(last)
+    }
+
+    pub fn skip_lost_ids(&mut self, last: TaskId) -> Result<(), Error> {
+        self.tables.meta.insert(LOST_ID_KEY, last.0)?;
         self.raise_last_id(last)
     }
 
