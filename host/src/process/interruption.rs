@@ -12,6 +12,7 @@ use tokio::signal::unix::signal;
 pub fn draft_in(folder: &Path) -> io::Result<NamedTempFile> {
     let runtime = super::runtime()?;
     let inside = runtime.enter();
+    // `select_all` needs one, even if every signal is ignored.
     let mut arrivals = vec![std::future::pending().boxed()];
     for number in [libc::SIGHUP, libc::SIGINT, libc::SIGTERM] {
         if !is_ignored(number) {
