@@ -66,6 +66,7 @@ test("a first and a resumed run call tools, but not a denied one", options, asyn
     says,
     tokens: { input, output: usage.output_tokens },
     lastResults: () => api.results.map((it) => it.text),
+    conversation: (request) => request.messages,
   });
 
   assert.ok(first.run.dollars > 0);

@@ -45,11 +45,12 @@ export const scriptedOpenAi = (api, prefix = "") => ({
   says,
   tokens,
   lastResults: () => api.requests.at(-1).results,
+  conversation: (request) => request.body,
 });
 
 /** Gives the task as it was after each of the two runs. */
 export async function checkFirstAndResumedRun(worker, api, model = scriptedOpenAi(api)) {
-  const { calls, says, tokens, lastResults } = model;
+  const { calls, says, tokens, lastResults, conversation } = model;
   const kept = await worker.add("Keep me");
   const script = (word) => [
     calls("tasks__add_comment", { taskId: kept, text: `A ${word} comment` }),
@@ -63,7 +64,8 @@ export async function checkFirstAndResumedRun(worker, api, model = scriptedOpenA
       ["done", `The ${word} result`],
       task.failureReason,
     );
-    const { turns, inputTokens, outputTokens } = task.run;
+    const { outcome, turns, inputTokens, outputTokens } = task.run;
+    assert.equal(outcome, "done");
     assert.deepEqual([turns, inputTokens, outputTokens], [4, 4 * tokens.input, 4 * tokens.output]);
     const [, hash, denial] = lastResults().slice(-3);
     assert.match(hash, HASH_OF_ABC);
@@ -84,7 +86,10 @@ export async function checkFirstAndResumedRun(worker, api, model = scriptedOpenA
   await check(second, "second");
   assert.deepEqual([second.sessionId, second.resumeCount], [first.sessionId, 1]);
   const resumed = api.requests[4];
-  assert.match(JSON.stringify(resumed), /Water the ferns.*The first result.*And the cactus/);
+  assert.match(
+    JSON.stringify(conversation(resumed)),
+    /Water the ferns.*The first result.*And the cactus/,
+  );
   assert.deepEqual(resumed.tools, api.requests[0].tools);
   return [first, second];
 }
