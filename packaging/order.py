@@ -71,8 +71,8 @@ def first_calls(
     marked = bytearray(original)
     for address in names:
         marked[address + shift] = BREAKPOINT
-    shutil.copy(executable, copy)
     copy.write_bytes(marked)
+    shutil.copymode(executable, copy)
     client = subprocess.Popen(
         [copy, "--home", folder / "home", "stdio"],
         stdin=subprocess.PIPE,

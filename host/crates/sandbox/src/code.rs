@@ -196,10 +196,8 @@ impl Sandbox {
         let described = async {
             let (slot, metered) = (self.pool.slot(true).await?, pace.clone());
             let describe = async move {
-                Instance::start(&linked, shared, slot, budget, metered, true)
-                    .await?
-                    .describe()
-                    .await
+                let _slot = slot;
+                Instance::start(&linked, shared, budget, metered, true).await?.describe().await
             };
             self.scheduler
                 .run((DESCRIBE_TIMEOUT, Duration::default), COMMON_LANE, &pace, describe, || ())

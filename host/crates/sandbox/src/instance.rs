@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use tokio::sync::OwnedSemaphorePermit;
 use wasmtime::component::{
     ComponentNamedList, InstancePre, Lift, Lower, ResourceTable, ResourceTableError,
 };
@@ -33,8 +32,6 @@ pub struct Instance {
     component: wasmtime::component::Instance,
     /// None for a plain component.
     exports: Option<contract::Plugin>,
-    /// None while it is idle. Declared last, so that the rest is gone before another is let in.
-    pub slot: Option<OwnedSemaphorePermit>,
 }
 
 pub struct State {
@@ -69,7 +66,6 @@ impl Instance {
     pub(crate) async fn start(
         code: &InstancePre<State>,
         shared: Arc<Shared>,
-        slot: OwnedSemaphorePermit,
         budget: Arc<Budget>,
         pace: Arc<Pace>,
         is_awaited: bool,
@@ -95,7 +91,7 @@ impl Instance {
             Ok((component, exports.transpose()?))
         });
         match started {
-            Ok((component, exports)) => Ok(Self { store, component, exports, slot: Some(slot) }),
+            Ok((component, exports)) => Ok(Self { store, component, exports }),
             Err(error) => Err(store.data().explain(error)),
         }
     }

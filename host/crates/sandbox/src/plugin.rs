@@ -134,8 +134,8 @@ impl Plugin {
         let _admitted = if is_nested { None } else { Some(tenant.admit(self.id).await) };
         // Before the slot, which others could use while this compiles.
         let linked = self.code.linked(&self.sandbox, &self.origin).await?;
-        let start =
-            pool.take(owner, pool.slot(!is_nested).await?).map_err(|slot| (linked.clone(), slot));
+        let slot = pool.slot(!is_nested).await?;
+        let start = pool.take(owner).ok_or_else(|| linked.clone());
         if revoked.is_cancelled() && self.shared.permissions.grants != Grants::default() {
             return Err(Fault::Revoked);
         }
@@ -167,19 +167,19 @@ impl Plugin {
         };
         let (code, shared, budget, metered) =
             (self.code.clone(), self.shared.clone(), pool.budget.clone(), pace.clone());
+        // The slot goes with the guest, which may outlast a cancelled call on a worker.
         let guest = async move {
             let mut instance = match start {
                 Ok(mut warm) => {
                     warm.begin(metered, is_nested).await;
                     warm
                 }
-                Err((linked, slot)) => {
-                    Box::pin(Instance::start(&linked, shared, slot, budget, metered, is_nested))
-                        .await?
+                Err(linked) => {
+                    Box::pin(Instance::start(&linked, shared, budget, metered, is_nested)).await?
                 }
             };
             let (returned, active) = instance.call(work, &code.described, active).await?;
-            Ok((returned, active, instance))
+            Ok((returned, active, instance, slot))
         };
         let note_pace = || {
             self.slow[position].store(pace.is_slow(), Relaxed);
@@ -199,7 +199,7 @@ impl Plugin {
             )
             .await;
         note_pace();
-        let (returned, Active { question, transaction, failure, .. }, mut instance) = ran?;
+        let (returned, Active { question, transaction, failure, .. }, mut instance, _slot) = ran?;
 
         let has_writes = transaction.as_ref().is_some_and(|it| it.has_writes());
         let ending =

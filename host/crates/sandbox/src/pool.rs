@@ -61,25 +61,13 @@ impl Pool {
         .ok_or(Fault::Busy)
     }
 
-    /// The slot comes back if there is no idle instance to take it.
-    pub fn take(
-        &self,
-        owner: Owner,
-        slot: OwnedSemaphorePermit,
-    ) -> Result<Instance, OwnedSemaphorePermit> {
+    pub fn take(&self, owner: Owner) -> Option<Instance> {
         let mut idle = self.idle.lock();
-        let newest = idle.instances.iter().rposition(|(it, _)| *it == owner);
-        match newest.and_then(|newest| idle.remove(newest)) {
-            Some(mut instance) => {
-                instance.slot = Some(slot);
-                Ok(instance)
-            }
-            None => Err(slot),
-        }
+        let newest = idle.instances.iter().rposition(|(it, _)| *it == owner)?;
+        idle.remove(newest)
     }
 
-    pub fn keep(&self, owner: Owner, mut instance: Instance) {
-        instance.slot = None;
+    pub fn keep(&self, owner: Owner, instance: Instance) {
         let mut idle = self.idle.lock();
         idle.bytes += instance.memory_used();
         idle.instances.push_back((owner, instance));

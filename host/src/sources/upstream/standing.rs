@@ -34,6 +34,7 @@ pub(super) enum Standing {
     Ready(Arc<Offer>),
     Failed(String),
 }
+
 impl Standings {
     pub fn new(plan: &Plan, home: &Home) -> Self {
         let common = match plan.contact {

@@ -77,12 +77,6 @@ impl Operation<'_, '_> {
             survey =
                 self.survey(&import.shipment, last_stored, survey.report.other_projects + 1)?;
         }
-        // An export is how lost tasks come back, and they keep the ids by which they are known.
-        let follows_loss =
-            self.tables.meta.get(LOST_ID_KEY)?.is_some_and(|lost| lost.value() == last_stored.0);
-        if follows_loss && survey.last_id.is_some() {
-            survey = self.survey(&import.shipment, TaskId(0), 0)?;
-        }
         let (last_stored, cut) = (survey.last_stored, self.cut_cycles(&mut survey)?);
         if import.dry_run {
             return Ok(survey.report);
@@ -172,6 +166,11 @@ impl Operation<'_, '_> {
                 Item::Task(parcel) => parcel.task.head,
                 Item::LastId(id) => {
                     survey.last_id = Some(id);
+                    // An export is how lost tasks come back, and they keep their ids.
+                    let lost = self.tables.meta.get(LOST_ID_KEY)?;
+                    if lost.is_some_and(|lost| lost.value() == last_stored.0) {
+                        survey.last_stored = TaskId(0);
+                    }
                     continue;
                 }
                 Item::List(list) => {
@@ -203,13 +202,13 @@ impl Operation<'_, '_> {
         }
         survey.report.added = survey.new.len() as u64;
         survey.report.kept_ids =
-            survey.last_id.is_some() && survey.new.iter().all(|(id, ..)| *id > last_stored);
+            survey.last_id.is_some() && survey.new.iter().all(|(id, ..)| *id > survey.last_stored);
         if !survey.report.kept_ids {
             survey.ids.extend(
                 survey
                     .new
                     .iter()
-                    .zip(last_stored.0 + 1..)
+                    .zip(survey.last_stored.0 + 1..)
                     .map(|((id, ..), here)| (*id, TaskId(here))),
             );
         }
